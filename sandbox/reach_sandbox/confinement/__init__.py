@@ -1,0 +1,1 @@
+"""Turn grants into Landlock rules, seccomp filters and dropped privileges."""

@@ -1,0 +1,1 @@
+"""A handler: the types it uses, its signature, and how it travels to a worker."""

@@ -1,0 +1,40 @@
+"""The housekeeping of a newly forked template or worker."""
+
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+
+@contextmanager
+def own_life() -> Iterator[None]:
+    """For a fork: never return into the parent's code, and run none of its exit handlers."""
+    try:
+        yield
+        os._exit(0)
+    except BaseException:
+        traceback.print_exc()
+        sys.stderr.flush()
+    finally:
+        os._exit(1)
+
+
+def print_to(output: int) -> None:
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+
+
+def keep_only(descriptors: list[int]) -> None:
+    """Close whatever else was inherited, the standard streams apart."""
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        if descriptor > 2 and descriptor not in descriptors:
+            with suppress(OSError):  # the listing's own
+                os.close(descriptor)
+
+
+def move_into(scratch: str) -> None:
+    os.chdir(scratch)
+    os.environ["HOME"] = os.environ["TMPDIR"] = scratch
+    if tempfile := sys.modules.get("tempfile"):
+        tempfile.tempdir = scratch  # type: ignore[attr-defined]

@@ -1,0 +1,1 @@
+"""The application's side: which processes exist, and who is using them."""

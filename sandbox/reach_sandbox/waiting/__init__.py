@@ -1,0 +1,1 @@
+"""Logic that yields what it waits for, and the two drivers that wait."""

@@ -1,0 +1,67 @@
+"""Run steps in the calling task, on asyncio or trio."""
+
+import select
+import threading
+from contextlib import suppress
+from time import monotonic
+
+import anyio
+import anyio.lowlevel
+
+from reach_sandbox.waiting.steps import Steps, Wait
+
+# Warm calls finish without ever waiting, so a run of them yields to the loop this often.
+_TURN_SECONDS = 1e-3
+
+
+class _Turn(threading.local):
+    ends = 0.0
+
+
+_turn = _Turn()
+
+
+async def run_async[T](steps: Steps[T]) -> T:
+    if monotonic() > _turn.ends:
+        await anyio.lowlevel.checkpoint()
+        _turn.ends = monotonic() + _TURN_SECONDS
+    else:
+        await anyio.lowlevel.checkpoint_if_cancelled()
+    cleaning_up = False
+    try:
+        wait = next(steps)
+        while True:
+            try:
+                await _suspend(wait, shield=cleaning_up)
+            except GeneratorExit:
+                steps.close()
+                raise
+            except BaseException as interruption:
+                cleaning_up = True
+                wait = steps.throw(interruption)
+            else:
+                _turn.ends = monotonic() + _TURN_SECONDS
+                wait = next(steps)
+    except StopIteration as finished:
+        value: T = finished.value
+        return value
+
+
+async def _suspend(wait: Wait, shield: bool) -> None:
+    scope = anyio.move_on_after(wait.seconds_left() * 0.998, shield=shield)
+    loop = anyio.lowlevel.current_token().native_token
+    call_soon = getattr(loop, "call_soon_threadsafe", None) or loop.run_sync_soon  # type: ignore[attr-defined]
+
+    def wake() -> None:
+        with suppress(RuntimeError):  # that loop has closed
+            call_soon(scope.cancel)
+
+    # One epoll descriptor stands for all of them, which spares a task for each.
+    with scope, wait.listening(wake):
+        if not (wait.readable or wait.writable):
+            await anyio.sleep_forever()
+        with select.epoll() as poller:
+            for descriptor in {*wait.readable, *wait.writable}:
+                mask = select.EPOLLIN if descriptor in wait.readable else 0
+                poller.register(descriptor, mask | (descriptor in wait.writable) * select.EPOLLOUT)
+            await anyio.wait_readable(poller.fileno())

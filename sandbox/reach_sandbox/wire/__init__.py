@@ -1,0 +1,1 @@
+"""What crosses between processes, and how. Nothing read from a worker is ever unpickled."""
