@@ -1,0 +1,96 @@
+"""Strip HTML to its text, or sanitise it to a few tags."""
+
+import re
+from collections.abc import Collection
+from itertools import accumulate
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from reach_policies.errors import TooNested
+from reach_policies.shaping.detect import Markup
+
+MAX_NESTING = 2_000  # the parser's time grows with the square of this
+_UNSEEN = ["script", "style", "template", "noscript", "iframe", "svg", "noembed", "noframes"]
+_NESTING = re.compile(
+    r"<(/?)(?:div|span|ul|ol|dl|table|section|article|blockquote|center)[\s>]", re.IGNORECASE
+)
+
+# Layout is written into the tree as control characters, which outlast the collapsing of spaces.
+_LINE, _PARAGRAPH, _BREAK, _KEPT_SPACE, _KEPT_TAB = "\1\2\3\4\5"
+_AROUND = {
+    _PARAGRAPH: ("p", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "blockquote", "table", "title"),
+    _LINE: (
+        *("div", "li", "ul", "ol", "dl", "dt", "dd", "tr", "caption", "section", "article", "hr"),
+        *("aside", "header", "footer", "nav", "main", "form", "fieldset", "legend", "figure"),
+        *("figcaption", "address", "details", "summary", "center", "option"),
+    ),
+    " ": ("button", "label", "select", "textarea", "input", "img"),
+}
+_BEFORE = (
+    ("br", "br", _BREAK),
+    ("td", "tr > :not(:first-child)", " | "),
+    ("sup", "sup:not(:has(a), a > *)", "^"),  # 10<sup>3</sup> is not 103; a link is a footnote
+)
+_GAP = re.compile("[\1-\3][ \1-\3]*+")
+_BLANK_LINES = re.compile(r"\n(?:[^\S\n]*+\n){2,}+")
+
+
+def strip(html: str, markup: Markup) -> str:
+    return _finish(_laid_out(html, markup, kept=set()).text())
+
+
+def sanitize(html: str, markup: Markup, keep_tags: Collection[str]) -> str:
+    """bleach alone would keep the text of scripts, and run together that of the tags it drops."""
+    import bleach
+
+    kept = {tag.lower() for tag in keep_tags}
+    text = _finish(_laid_out(html, markup, kept).html or "")
+    return _BLANK_LINES.sub("\n\n", bleach.clean(text, tags=kept, strip=True)).strip()
+
+
+def _laid_out(html: str, markup: Markup, kept: set[str]) -> LexborNode:
+    tree = _parse(html)
+    assert tree.root  # the parser makes one for any input
+    for node in [tree.root] if markup is Markup.INLINE else tree.css("pre:not(pre *), textarea"):
+        _keep_spacing(node)
+    _mark_layout(tree, kept)
+    return tree.root
+
+
+def _parse(html: str) -> LexborHTMLParser:
+    if html.count("<") > MAX_NESTING:
+        depths = accumulate(-1 if closes else 1 for closes in _NESTING.findall(html))
+        if max(depths, default=0) > MAX_NESTING:
+            raise TooNested(f"its HTML nests deeper than the limit of {MAX_NESTING:,} elements")
+    tree = LexborHTMLParser(html)
+    tree.strip_tags(_UNSEEN)
+    return tree
+
+
+def _mark_layout(tree: LexborHTMLParser, kept: set[str]) -> None:
+    for mark, tags in _AROUND.items():
+        for node in tree.css(", ".join(tags)):
+            if not kept or node.tag not in kept:
+                node.insert_before(mark)
+                node.insert_after(mark)
+    for tag, selector, mark in _BEFORE:
+        if tag not in kept:
+            for node in tree.css(selector):
+                node.insert_before(mark)
+
+
+def _keep_spacing(node: LexborNode) -> None:
+    for inner in list(node.traverse(include_text=True)):
+        if text := inner.text_content:
+            kept = text.replace("\n", _BREAK).replace(" ", _KEPT_SPACE).replace("\t", _KEPT_TAB)
+            inner.replace_with(kept)
+
+
+def _line_breaks(gap: re.Match[str]) -> str:
+    return "\n\n" if _PARAGRAPH in gap[0] or gap[0].count(_BREAK) > 1 else "\n"
+
+
+def _finish(text: str) -> str:
+    text = _GAP.sub(_line_breaks, " ".join(text.split())).replace(" \n", "\n").strip()
+    text = text.replace(_KEPT_SPACE, " ").replace(_KEPT_TAB, "\t")
+    return _BLANK_LINES.sub("\n\n", text)
