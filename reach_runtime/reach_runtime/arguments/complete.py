@@ -1,0 +1,73 @@
+"""Finish valid arguments: fill in defaults, and make 4.0 an int where only integers are taken."""
+
+from typing import Any, NamedTuple
+
+from reach_runtime.arguments.parse import BadArguments
+from reach_runtime.arguments.place import Place
+from reach_sandbox.wire.plain import path_text
+
+_EXACT_UP_TO = 2**53
+_MAY_CHANGE = frozenset({float, dict, list})
+
+
+class _Plan(NamedTuple):
+    has_work: bool
+    only_integers: bool
+    defaults: dict[str, Any]
+
+
+class Completer:
+    """Never changes what it is given, and returns the same object if there is nothing to do."""
+
+    def __init__(self, fill_defaults: bool) -> None:
+        self._fill_defaults = fill_defaults
+        self._plans: dict[Place, _Plan] = {}
+
+    def complete(self, place: Place, value: Any, path: tuple[str | int, ...] = ()) -> Any:
+        has_work, only_integers, defaults = self._plans.get(place) or self._plan(place)
+        if not has_work:
+            return value
+        if type(value) is float:
+            return _as_integer(value, path) if only_integers else value
+        given = value
+        is_object = type(value) is dict
+        key: Any
+        for key, item in given.items() if is_object else enumerate(given):
+            if type(item) in _MAY_CHANGE:
+                for inner in place.of_property(key) if is_object else place.of_item(key):
+                    if (done := self.complete(inner, item, (*path, key))) is not item:
+                        value = value.copy() if value is given else value
+                        value[key] = item = done
+        for branch in place.branches:
+            if branch.accepts(given):
+                value = self.complete(branch, value, path)
+                break
+        if defaults and is_object and not defaults.keys() <= value.keys():
+            value = value | {name: each for name, each in defaults.items() if name not in value}
+        return value
+
+    def _plan(self, place: Place) -> _Plan:
+        has_work = any(
+            "integer" in each.types or (self._fill_defaults and "default" in each.schema)
+            for each in place.everything_within
+        )
+        defaults = {
+            name: part.schema["default"]
+            for name, places in place.properties.items()
+            for each in places
+            for part in reversed(each.parts)
+            if self._fill_defaults and "default" in part.schema
+        }
+        only_integers = "integer" in place.types and "number" not in place.types
+        return self._plans.setdefault(place, _Plan(has_work, only_integers, defaults))
+
+
+def _as_integer(number: float, path: tuple[str | int, ...]) -> float | int:
+    if not number.is_integer():
+        return number
+    if abs(number) >= _EXACT_UP_TO:
+        raise BadArguments(
+            f"{path_text(path)}: got {number!r}, which may have been rounded; write an integer"
+            " this large with all its digits and no point or exponent."
+        )
+    return int(number)

@@ -1,0 +1,5 @@
+"""The reach command."""
+
+from reach_runtime.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,177 @@
+"""The order of one call, written once as steps that either driver can run."""
+
+import math
+import os
+import random
+import weakref
+from collections import defaultdict
+from time import monotonic
+from typing import Any
+
+import msgspec
+
+from reach_policies.errors import ConfigError
+from reach_policies.gate import Gate
+from reach_policies.retry import pause_before_retry
+from reach_runtime.arguments.checker import Checker
+from reach_runtime.arguments.parse import BadArguments
+from reach_runtime.registry.registry import Registry
+from reach_runtime.registry.tool import Tool
+from reach_runtime.result import Result
+from reach_runtime.supervisor.call import Call, log
+from reach_runtime.supervisor.offload import Offload, shape_in_place
+from reach_sandbox import CallContext
+from reach_sandbox.fault import Fault
+from reach_sandbox.pool.pool import Pool
+from reach_sandbox.waiting.steps import Signal, Steps, sleep, wait_for
+from reach_sandbox.wire.messages import MEGABYTE, Returned
+from reach_sandbox.wire.plain import valid_text
+
+_chance = random.SystemRandom().random
+_DESCRIPTION = msgspec.json.Decoder(tuple[str, dict[str, Any]])
+
+
+class Supervisor:
+    def __init__(self, registry: Registry, pool: Pool) -> None:
+        self.registry = registry
+        self.pool = pool
+        self._offload = Offload(pool)
+        self._gates: dict[str, Gate] = defaultdict(Gate)
+        self._is_closed = False
+        _supervisors.add(self)
+
+    def call(
+        self,
+        name: str,
+        given: Any,
+        context: CallContext | None,
+        timeout_override: float | None,
+        patient: bool = False,
+    ) -> Steps[Result]:
+        """A patient call waits for its place however long that takes."""
+        if self._is_closed:
+            raise ConfigError("This AgentReach has been closed.")
+        if not (tool := self.registry.by_name.get(name) if isinstance(name, str) else None):
+            name = valid_text(str(name)[:128])
+            return Call(name, context).failed(self.registry.unknown(name), None)
+        call, policy = Call(tool.name, context), tool.policy
+        try:
+            checker = tool.checker or (yield from self.describe(tool, call))
+            arguments, call.ignored, coerced = checker.check(given, True) or (
+                yield from self._offload.check(tool, checker, given)
+            )
+            if coerced:
+                log.debug("%s: coerced %s (trace %s)", tool.name, coerced, call.trace_id)
+            reply = yield from self._run(tool, call, arguments, timeout_override, patient)
+            data, cut = shape_in_place(reply.json, policy.output) or (
+                yield from self._offload.shape(tool, reply.json, policy.output)
+            )
+            return call.succeeded(reply, data, cut)
+        except BadArguments as error:
+            return call.failed(Fault("invalid_arguments", str(error)), policy)
+        except Fault as fault:
+            if fault.kind == "handler_error":
+                fault.message = yield from self._without_markup(tool, fault.message)
+            return call.failed(fault, policy)
+
+    def describe(self, tool: Tool, call: Call) -> Steps[Checker]:
+        """Read a string handler's hints and docstring, inside the sandbox."""
+        seconds = tool.job.limits.load_seconds
+        try:
+            crew = self.pool[tool.job]
+            reply = yield from crew.run(None, seconds, call.printed, monotonic() + seconds)
+            try:
+                if len(reply.json) > MEGABYTE:
+                    raise ValueError("they are over the limit of 1 MB")
+                tool.learn(*_DESCRIPTION.decode(reply.json))
+            except (ConfigError, ValueError, TypeError, RecursionError) as error:
+                raise Fault("load_failed", f"Its hints give no usable schema: {error}") from None
+        except Fault as fault:
+            if fault.started:
+                why = f"The handler's hints could not be read. {fault.message}"
+                fault = Fault("load_failed", why, traceback=fault.traceback)
+            call.note(fault, tool.policy)
+            raise fault from None
+        assert tool.checker
+        return tool.checker
+
+    def warm(self, tool: Tool) -> Steps[None]:
+        call = Call(tool.name, None)
+        try:
+            yield from self.pool[tool.job].warm(call.printed)
+            if not tool.checker:
+                yield from self.describe(tool, call)
+        except Fault as fault:
+            error = ConfigError(f"{tool.name}: {fault.kind}: {fault.message}")
+            for note in filter(None, (fault.traceback, *call.printed)):
+                error.add_note(note.rstrip())
+            raise error from None
+
+    def close(self) -> None:
+        self._is_closed = True
+        self.pool.close()
+
+    def start_afresh(self) -> None:
+        """In a fork of the application, where the parent's calls will never finish."""
+        self._gates.clear()
+        self.pool.start_afresh()
+
+    def _run(
+        self, tool: Tool, call: Call, arguments: bytes, override: float | None, patient: bool
+    ) -> Steps[Returned]:
+        """Pass the gate, then make attempts. The place is held until the work has really ended."""
+        policy, gate = tool.policy, self._gates[tool.name]
+        seconds = tool.timeout_seconds if override is None else min(tool.timeout_seconds, override)
+        if seconds <= 0:
+            raise Fault("timeout", "No time was left to make the call.", may_pass=True)
+        queue_until = math.inf if patient else monotonic() + policy.queue_ms / 1000
+        try:
+            if not gate.enter(call, policy.max_concurrency):
+                yield from _queue(gate, call, policy.max_concurrency, queue_until)
+            while True:
+                try:
+                    reply = yield from self.pool[tool.job].run(
+                        arguments, seconds, call.printed, queue_until, call.context, call.trace_id
+                    )
+                    break
+                except Fault as fault:
+                    call.note(fault, policy)
+                    pause = pause_before_retry(policy, fault, call.attempts, _chance())
+                    if pause is None:
+                        raise
+                yield from sleep(pause)
+                call.attempts += 1
+            gate.leave(call)  # not in a finally, which Ctrl-C could cut short
+        except BaseException:
+            gate.leave(call)
+            raise
+        return reply
+
+    def _without_markup(self, tool: Tool, message: str) -> Steps[str]:
+        json = msgspec.json.encode(message)
+        output = tool.policy.output.model_copy(update={"max_chars": None})
+        try:
+            shaped = shape_in_place(json, output) or (
+                yield from self._offload.shape(tool, json, output)
+            )
+        except Fault:
+            return "The handler failed, with a message whose HTML could not be read."
+        return str(shaped[0])
+
+
+def _queue(gate: Gate, call: Call, limit: int, deadline: float) -> Steps[None]:
+    turn = Signal()
+    if not (gate.enter(call, limit, turn.set) or (yield from wait_for(turn, deadline))):
+        message = f"This tool is already running its limit of {limit} calls (max_concurrency)."
+        raise Fault("busy", message, may_pass=True)
+
+
+_supervisors: weakref.WeakSet[Supervisor] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for supervisor in _supervisors:
+        supervisor.start_afresh()
+
+
+os.register_at_fork(after_in_child=_after_fork)
