@@ -11,9 +11,9 @@ _MAY_CHANGE = frozenset({float, dict, list})
 
 
 class _Plan(NamedTuple):
-    has_work: bool
     only_integers: bool
     defaults: dict[str, Any]
+    untouched: frozenset[str]  # properties with nothing to do anywhere inside them
 
 
 class Completer:
@@ -21,19 +21,19 @@ class Completer:
 
     def __init__(self, fill_defaults: bool) -> None:
         self._fill_defaults = fill_defaults
-        self._plans: dict[Place, _Plan] = {}
+        self._plans: dict[Place, _Plan | None] = {}
 
     def complete(self, place: Place, value: Any, path: tuple[str | int, ...] = ()) -> Any:
-        has_work, only_integers, defaults = self._plans.get(place) or self._plan(place)
-        if not has_work:
+        if not (plan := self._plans[place] if place in self._plans else self._plan(place)):
             return value
+        only_integers, defaults, untouched = plan
         if type(value) is float:
             return _as_integer(value, path) if only_integers else value
         given = value
         is_object = type(value) is dict
         key: Any
         for key, item in given.items() if is_object else enumerate(given):
-            if type(item) in _MAY_CHANGE:
+            if type(item) in _MAY_CHANGE and key not in untouched:
                 for inner in place.of_property(key) if is_object else place.of_item(key):
                     if (done := self.complete(inner, item, (*path, key))) is not item:
                         value = value.copy() if value is given else value
@@ -46,11 +46,7 @@ class Completer:
             value = value | {name: each for name, each in defaults.items() if name not in value}
         return value
 
-    def _plan(self, place: Place) -> _Plan:
-        has_work = any(
-            "integer" in each.types or (self._fill_defaults and "default" in each.schema)
-            for each in place.everything_within
-        )
+    def _plan(self, place: Place) -> _Plan | None:
         defaults = {
             name: part.schema["default"]
             for name, places in place.properties.items()
@@ -58,8 +54,18 @@ class Completer:
             for part in reversed(each.parts)
             if self._fill_defaults and "default" in part.schema
         }
-        only_integers = "integer" in place.types and "number" not in place.types
-        return self._plans.setdefault(place, _Plan(has_work, only_integers, defaults))
+        untouched = frozenset(
+            name for name, places in place.properties.items() if not any(map(self._has_work, places))
+        )
+        plan = _Plan("integer" in place.types and "number" not in place.types, defaults, untouched)
+        return self._plans.setdefault(place, plan if self._has_work(place) else None)
+
+    def _has_work(self, place: Place) -> bool:
+        return any(
+            "integer" in each.types
+            or (self._fill_defaults and each is not place and "default" in each.schema)
+            for each in place.everything_within
+        )
 
 
 def _as_integer(number: float, path: tuple[str | int, ...]) -> float | int:

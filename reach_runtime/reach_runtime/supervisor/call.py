@@ -2,6 +2,7 @@
 
 import logging
 import os
+import random
 from collections.abc import Sequence
 from time import monotonic
 from typing import Any
@@ -17,6 +18,9 @@ from reach_sandbox.wire.plain import valid_text
 
 log = logging.getLogger("reach_runtime")
 _output_log = logging.getLogger("reach_runtime.output")
+_random = random.Random()  # not the application's, which it may seed; and no system call
+_random_bits = _random.getrandbits
+os.register_at_fork(after_in_child=_random.seed)
 
 
 class Call:
@@ -29,7 +33,7 @@ class Call:
         self.started = monotonic()
         self.name = name
         self.context = context
-        self.trace_id = (context and context.trace_id) or os.urandom(16).hex()
+        self.trace_id = (context and context.trace_id) or _random_bits(128).to_bytes(16).hex()
         self.printed: list[str] = []
         self.ignored: Sequence[str] = ()
         self.attempts = 1

@@ -10,6 +10,7 @@ _PR_SET_SECCOMP = 22
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
 _SECCOMP_MODE_FILTER = 2
+_MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
 _CAPABILITY_VERSION_3 = 0x20080522
 
 
@@ -19,6 +20,11 @@ class _Program(ctypes.Structure):
 
 def syscall(number: int, *arguments: int | bytes | None) -> int:
     return _call("syscall", number, *arguments)
+
+
+def memory_file() -> int:
+    """A memfd that can be sealed. Not every build of Python has os.memfd_create."""
+    return _call("memfd_create", b"reach", _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
 
 
 def die_with_parent(parent: int) -> None:

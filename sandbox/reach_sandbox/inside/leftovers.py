@@ -28,15 +28,13 @@ class Leftovers:
         self._thread_count = _thread._count()
         self._tasks = _tasks(runner) if runner else set()
 
-    def clear_up(self, runner: asyncio.Runner | None) -> bool:
-        """Whether something is still running."""
-        try:
-            os.fchdir(self._folder)
-        except OSError:
-            return True
+    def undo(self) -> None:
+        os.fchdir(self._folder)
         if self._variables != self._saved_variables:
             os.environb.clear()
             os.environb.update(self._saved_variables)
+
+    def are_running(self, runner: asyncio.Runner | None) -> bool:
         return (
             (_thread._count() > self._thread_count and self._threads_stay_busy())
             or (runner is not None and not _tasks(runner) <= self._tasks)

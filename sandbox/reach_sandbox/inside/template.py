@@ -49,8 +49,7 @@ class Template:
         self._layers: Layers | None = None
         self._workers: dict[int, int] = {}  # the launcher's ids, by pid
 
-    def run(self, descriptor: int) -> None:
-        channel = Channel(descriptor)
+    def run(self, channel: Channel) -> None:
         confine = channel.receive()
         assert isinstance(confine, Confine)
         try:
@@ -76,9 +75,9 @@ class Template:
         channel.send(Ready(fork_safe=footprint() == before))
         channel.close()
 
-        def work(descriptor: int) -> None:
+        def work(channel: Channel) -> None:
             reseed()
-            Worker(Channel(descriptor), confine.grants, self._limits).run(get_handler)
+            Worker(channel, confine.grants, self._limits).run(get_handler)
 
         self._serve_forks(work)
 
@@ -102,7 +101,7 @@ class Template:
         sys.path_importer_cache.clear()
         sys.dont_write_bytecode = True
 
-    def _serve_forks(self, work: Callable[[int], None]) -> None:
+    def _serve_forks(self, work: Callable[[Channel], None]) -> None:
         bell, rope = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(rope, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -116,15 +115,15 @@ class Template:
                     os.read(bell, 4096)
                     self._report_exits()
                     continue
-                request, (channel, output) = receive_packet(self._control, _FORK, 2)
+                request, (link, mailbox, output) = receive_packet(self._control, _FORK, 3)
                 if not (worker := os.fork()):
                     with own_life():
                         self._become_worker(pid, request.id, output)
                         for each in (bell, rope, output, self._control.detach()):
                             os.close(each)
-                        work(channel)
-                os.close(channel)
-                os.close(output)
+                        work(Channel(link, mailbox))
+                for each in (link, mailbox, output):
+                    os.close(each)
                 with suppress(OSError):  # here too, so that the group exists once it is reported
                     os.setpgid(worker, worker)
                 self._workers[worker] = request.id

@@ -98,10 +98,11 @@ class Worker:
                 return  # a fork of the handler's has come back here
             if monotonic() - started > 1e-3 and self._peak_mb() > self._limits.memory_mb:
                 reply = over_memory(request.number, self._limits)  # between two watchdog ticks
-            if leftovers.clear_up(self._runner) or type(request) is Describe:
+            if leftovers.are_running(self._runner) or type(request) is Describe:
                 reply.retire = True
-            value = arguments = None  # not held while idle
             send(reply)
+            leftovers.undo()
+            value = arguments = None  # not held while idle
 
     def _bind(self, call: Call | Describe) -> tuple[Callable[..., Any], Sequence[Any], Any]:
         if type(call) is not Call:

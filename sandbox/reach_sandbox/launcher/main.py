@@ -20,6 +20,7 @@ from time import monotonic
 import msgspec
 
 from reach_sandbox.confinement import landlock, linux, seccomp
+from reach_sandbox.inside.channel import Channel
 from reach_sandbox.inside.process import keep_only, own_life, print_to
 from reach_sandbox.inside.template import Template
 from reach_sandbox.launcher import kinship, scratch
@@ -109,7 +110,7 @@ class Launcher:
 
     def _on_request(self) -> None:
         try:
-            request, descriptors = receive_packet(self._control, _REQUEST, 3)
+            request, descriptors = receive_packet(self._control, _REQUEST, 4)
         except EOFError:
             self._open = False
             return
@@ -117,21 +118,22 @@ class Launcher:
         if isinstance(request, Wake):
             return
         lease = socket.socket(fileno=descriptors[0])
-        channel, output = descriptors[1:]
+        ends = descriptors[1:]
         try:
             if isinstance(request, StartTemplate):
-                self._start_template(request, lease, channel, output)
+                self._start_template(request, lease, ends)
             else:
-                self._start_worker(request, lease, channel, output)
+                self._start_worker(request, lease, ends)
         except OSError, KeyError:  # no more processes to be had, or no such template any more
             _report(lease, Ended("abandoned"))
         finally:
-            os.close(channel)
-            os.close(output)
+            for each in ends:
+                os.close(each)
 
     def _start_template(
-        self, request: StartTemplate, lease: socket.socket, channel: int, output: int
+        self, request: StartTemplate, lease: socket.socket, ends: list[int]
     ) -> None:
+        link, mailbox, output = ends
         template = Member(request.id, request.slot, lease, f"{self._root}/{request.id}")
         os.makedirs(template.scratch, 0o700)
         ours, theirs = packet_pair()
@@ -139,8 +141,8 @@ class Launcher:
             launcher = os.getpid()
             if not (pid := os.fork()):
                 with own_life():
-                    self._leave_behind(launcher, [theirs.fileno(), channel], output)
-                    Template(theirs, template.scratch, request.limits).run(channel)
+                    self._leave_behind(launcher, [theirs.fileno(), link, mailbox], output)
+                    Template(theirs, template.scratch, request.limits).run(Channel(link, mailbox))
         ours.setblocking(False)
         self._board.sessions[request.slot] = pid
         self._sessions[request.id] = session = Session(template, pid, ours, request.limits)
@@ -159,11 +161,9 @@ class Launcher:
         print_to(output)
         keep_only(kept)
 
-    def _start_worker(
-        self, request: StartWorker, lease: socket.socket, channel: int, output: int
-    ) -> None:
+    def _start_worker(self, request: StartWorker, lease: socket.socket, ends: list[int]) -> None:
         session = self._sessions[request.template]
-        send_packet(session.control, Fork(request.id), [channel, output])
+        send_packet(session.control, Fork(request.id), ends)
         folder = f"{session.template.scratch}/{request.id}"
         session.workers[request.id] = worker = Member(request.id, request.slot, lease, folder)
         self._listen(lease, partial(self._end, session, worker, "exited"))

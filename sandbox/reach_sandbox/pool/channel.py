@@ -17,7 +17,8 @@ import msgspec
 
 from reach_sandbox.pool.output import Output
 from reach_sandbox.waiting.steps import Steps, Wait
-from reach_sandbox.wire.frames import BadFrame, FrameReader
+from reach_sandbox.wire.frames import BadFrame, FrameReader, frame
+from reach_sandbox.wire.mailbox import Mailbox
 from reach_sandbox.wire.messages import Failed, Ready, Returned
 from reach_sandbox.wire.spin import Spinner
 
@@ -28,6 +29,7 @@ _FLAGS = int(socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
 _SMALL = 16_384
 _LARGE = 1 << 20
 _PIPE = 65_536
+_MAIL_SECONDS = 100e-6
 _libc = ctypes.PyDLL(None)
 _send, _poll, _give_way = _libc.send, _libc.poll, _libc.sched_yield
 _receive = ctypes.PyDLL(None, use_errno=True).recv
@@ -44,7 +46,9 @@ class Gone(Exception):
 
 
 class Channel:
-    def __init__(self, link: socket.socket, pipe: FileIO, lease: int, max_bytes: int) -> None:
+    def __init__(
+        self, link: socket.socket, mailbox: int, pipe: FileIO, lease: int, max_bytes: int
+    ) -> None:
         self.output = Output()
         self._link = link
         self._pipe = pipe
@@ -56,31 +60,32 @@ class Channel:
         self._polled = (ctypes.c_int * 6)(*(n for fd in self._watched for n in (fd, select.POLLIN)))
         self._events = memoryview(self._polled).cast("B").cast("h")
         self._poll = partial(_poll, self._polled, 3, 0)
-        self._spin = Spinner(self._poll, _give_way).spin
+        self._mailbox = Mailbox(mailbox, is_application=True)
+        self._spinner = Spinner(self._mailbox.inbox, self._poll, _give_way)
 
     def exchange(self, number: int, request: bytes, deadline: float) -> Steps[Reply]:
-        """Send a frame, if any, and take the reply. Raises Late, Gone or BadFrame."""
-        size = len(request)
-        if size and (sent := _send(self._descriptor, request, size, _FLAGS)) < size:
-            yield from self._send_rest(memoryview(request)[max(sent, 0) :], deadline)
-        if not self._spin():
-            yield Wait(deadline, self._watched)
-            self._poll()
-        events = self._events
+        """Send a request, if any, and take the reply. Raises Late, Gone or BadFrame."""
+        mailbox, spinner, events = self._mailbox, self._spinner, self._events
+        if request and not mailbox.post(request, not spinner.skips):
+            yield from self._send(frame(request), deadline)
+        if not spinner.spin():
+            yield self._wait(deadline)
         while True:  # a look comes before the clock, in case the caller itself was held up
-            if events[_OUTPUT_EVENTS]:
+            mail = mailbox.take()
+            if self._poll() > 0 and events[_OUTPUT_EVENTS]:
                 self.drain()
-            if events[_CHANNEL_EVENTS]:
-                if (reply := self._reader.feed(self._read())) is not None:
+            if mail or events[_CHANNEL_EVENTS]:
+                mail = mail or mailbox.take()  # posted, perhaps, just before it died
+                reply = self._reader.decode(mail) if mail else self._reader.feed(self._read())
+                if reply is not None:
                     if reply.number != number:
                         raise BadFrame("a reply to another call")
                     return reply
             elif events[_LEASE_EVENTS]:
-                raise Gone
+                raise Gone(unread=mailbox.is_uncollected())
             if monotonic() >= deadline:
                 raise Late
-            yield Wait(deadline, self._watched)
-            self._poll()
+            yield self._wait(deadline)
 
     def drain(self) -> None:
         chunk = self._pipe.read(_PIPE)
@@ -94,6 +99,12 @@ class Channel:
         self._descriptor = -1
         self._link.close()
         self._pipe.close()
+        self._mailbox.close()
+
+    def _wait(self, deadline: float) -> Wait:
+        if self._mailbox.stop_listening():
+            deadline = min(deadline, monotonic() + _MAIL_SECONDS)
+        return Wait(deadline, self._watched)
 
     def _read(self) -> bytes | memoryview:
         if self._reader.partial:
@@ -106,10 +117,13 @@ class Channel:
         else:
             chunk = self._received[:size]
         if not chunk:
-            raise Gone
+            raise Gone(unread=self._mailbox.is_uncollected())
         return chunk
 
-    def _send_rest(self, rest: memoryview, deadline: float) -> Steps[None]:
+    def _send(self, data: bytes, deadline: float) -> Steps[None]:
+        if (sent := _send(self._descriptor, data, len(data), _FLAGS)) == len(data):
+            return
+        rest = memoryview(data)[max(sent, 0) :]
         while True:
             try:
                 rest = rest[self._link.send(rest, _FLAGS) :]

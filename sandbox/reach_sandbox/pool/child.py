@@ -15,6 +15,7 @@ from reach_sandbox.pool.link import LauncherLink
 from reach_sandbox.waiting.blocking import ready
 from reach_sandbox.waiting.steps import Steps, Wait
 from reach_sandbox.wire.frames import BadFrame
+from reach_sandbox.wire.mailbox import new_mailbox
 from reach_sandbox.wire.messages import MEGABYTE, Ended, Limits, StartTemplate, StartWorker, Wake
 from reach_sandbox.wire.packets import packet_pair, receive_packet
 
@@ -55,9 +56,11 @@ class Child:
             pipe = ours.enter_context(FileIO(reader))
             theirs.callback(os.close, writer)
             os.set_blocking(reader, False)
+            mailbox = new_mailbox()
+            theirs.callback(os.close, mailbox)
             max_bytes = int((limits.result_mb + 1) * MEGABYTE)
-            self.channel = Channel(link, pipe, self._lease.fileno(), max_bytes)
-            launcher.send(start, [far_lease.fileno(), far_link.fileno(), writer])
+            self.channel = Channel(link, mailbox, pipe, self._lease.fileno(), max_bytes)
+            launcher.send(start, [far_lease.fileno(), far_link.fileno(), mailbox, writer])
             ours.pop_all()
 
     def ask(self, number: int, request: bytes, seconds: float, printed: list[str]) -> Steps[Reply]:

@@ -15,7 +15,7 @@ from reach_sandbox.pool.job import Job
 from reach_sandbox.pool.loading import load_template, ready
 from reach_sandbox.pool.roster import Roster
 from reach_sandbox.waiting.steps import Signal, Steps, sleep, wait_for
-from reach_sandbox.wire.frames import frame
+from reach_sandbox.wire.frames import encode
 from reach_sandbox.wire.messages import Call, Describe, Failed, Returned
 
 _TRIES = 3  # for processes that die before they are given the call
@@ -51,7 +51,7 @@ class Crew:
         """The handler's result; or, given no arguments, its description. Raises Fault."""
         isolation, number = self._job.isolation, next(self._numbers)
         sharers = context.tenant_id if context and isolation == "tenant" else None
-        request = frame(
+        request = encode(
             Describe(number)
             if arguments is None
             else Call(number, arguments, context, trace_id, attachment)

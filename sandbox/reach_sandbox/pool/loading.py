@@ -7,14 +7,14 @@ from reach_sandbox.pool.child import Child
 from reach_sandbox.pool.job import Job
 from reach_sandbox.pool.roster import Roster
 from reach_sandbox.waiting.steps import Steps
-from reach_sandbox.wire.frames import frame
+from reach_sandbox.wire.frames import encode
 from reach_sandbox.wire.messages import Failed, Load, Ready
 
 _START_SECONDS = 30.0  # for the runtime's own part, which may include starting the launcher
 
 
 def load_template(roster: Roster, job: Job, printed: list[str]) -> Steps[Child]:
-    parcel, confine = job.parcel[0], frame(job.confinement())
+    parcel, confine = job.parcel[0], encode(job.confinement())
     # A module that leaves threads or descriptors behind is loaded in each worker instead.
     for in_template in (True, False):
         template = roster.start(job.limits)
@@ -28,7 +28,7 @@ def load_template(roster: Roster, job: Job, printed: list[str]) -> Steps[Child]:
                     " with Landlock enabled, and libseccomp. To run it with limits but no"
                     " confinement, set sandbox.enforce: false.",
                 )
-            loaded = yield from ready(template, job, printed, frame(Load(parcel, in_template)))
+            loaded = yield from ready(template, job, printed, encode(Load(parcel, in_template)))
         except BaseException:
             roster.discard(template)
             raise

@@ -9,8 +9,6 @@ from collections.abc import Buffer
 
 import msgspec
 
-from reach_sandbox.wire.messages import Message
-
 _HEADER = struct.Struct("<I")
 _pack, _unpack = _HEADER.pack, _HEADER.unpack_from
 encode = msgspec.msgpack.Encoder().encode
@@ -20,8 +18,7 @@ class BadFrame(Exception):
     pass
 
 
-def frame(message: Message) -> bytes:
-    body = encode(message)
+def frame(body: bytes) -> bytes:
     return _pack(len(body)) + body
 
 
@@ -30,6 +27,12 @@ class FrameReader[T]:
         self.partial = bytearray()
         self._decode = decoder.decode
         self._max_bytes = max_bytes
+
+    def decode(self, body: Buffer) -> T:
+        try:
+            return self._decode(body)
+        except (ValueError, RecursionError) as error:
+            raise BadFrame("a malformed frame") from error
 
     def feed(self, chunk: bytes | bytearray | memoryview) -> T | None:
         """The message that this chunk completes, if it does."""
@@ -47,10 +50,7 @@ class FrameReader[T]:
                 body: Buffer = chunk[4:] if length < 4096 else memoryview(chunk)[4:]
                 if self.partial:
                     self.partial = bytearray()
-                try:
-                    return self._decode(body)
-                except (ValueError, RecursionError) as error:
-                    raise BadFrame("a malformed frame") from error
+                return self.decode(body)
         if not self.partial:
             self.partial += chunk
         return None

@@ -90,7 +90,7 @@ class Failed(Message):
     retire: bool = False
 
 
-# The application and the launcher. A start carries three descriptors: lease, channel and output.
+# The application and the launcher. A start carries descriptors: lease, link, mailbox and output.
 
 
 class StartTemplate(Message):
@@ -119,7 +119,7 @@ class Ended(Message):
     exit_code: int | None = None
 
 
-# The launcher and a template. A fork carries two descriptors: channel and output.
+# The launcher and a template. A fork carries all of those but the lease.
 
 
 class Fork(Message):

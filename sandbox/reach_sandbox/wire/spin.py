@@ -1,4 +1,4 @@
-"""Poll briefly before sleeping, for as long as that pays.
+"""Watch briefly for an answer before sleeping, for as long as that pays.
 
 Waking a sleeping core costs several times a whole warm call. A spin that finds nothing, or that
 loses its core to other work, is followed by ever more waits without one.
@@ -7,33 +7,45 @@ loses its core to other work, is followed by ever more waits without one.
 from collections.abc import Callable
 from time import monotonic
 
-_SPIN_SECONDS = 150e-6
+_SPIN_SECONDS = 200e-6
+_TIGHT_SECONDS = 30e-6
+_TIGHT_LOOKS = (None,) * 1000  # about that long
 _LOST_CORE_SECONDS = 1e-3
 _MAX_SKIPS = 64
 
 
 class Spinner:
-    def __init__(self, poll: Callable[[], object], give_way: Callable[[], object]) -> None:
+    def __init__(
+        self, inbox: memoryview, poll: Callable[[], object], give_way: Callable[[], object]
+    ) -> None:
+        self.skips = 0  # how many waits are to go without a spin
+        self._inbox = inbox
         self._poll = poll
         self._give_way = give_way
-        self._skips = 0
         self._penalty = 0
+        self._is_tight = False
 
     def spin(self) -> bool:
-        """Whether `poll` found something."""
-        if self._skips:
-            self._skips -= 1
+        """Whether there is mail, or `poll` found something."""
+        inbox = self._inbox
+        if self._is_tight:  # the peer has a core of its own and is quick: make no system call
+            for _ in _TIGHT_LOOKS:
+                if inbox[0] > 0:
+                    return True
+        elif self.skips:
+            self.skips -= 1
             return False
-        poll, give_way = self._poll, self._give_way
-        give_up = monotonic() + _SPIN_SECONDS
+        started = monotonic()
         while True:
-            give_way()
-            found = poll()
-            late = monotonic() - give_up
-            if found and late < _LOST_CORE_SECONDS:
+            self._give_way()
+            found = inbox[0] > 0 or bool(self._poll())
+            waited = monotonic() - started
+            if found and waited < _LOST_CORE_SECONDS:
+                self._is_tight = waited < _TIGHT_SECONDS
                 self._penalty >>= 1
                 return True
-            if late > 0:
-                self._skips = self._penalty
+            if waited > _SPIN_SECONDS:
+                self._is_tight = False
+                self.skips = self._penalty
                 self._penalty = min(2 * self._penalty + 1, _MAX_SKIPS)
-                return bool(found)
+                return found
