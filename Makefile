@@ -11,7 +11,7 @@ test: setup
 	$(BIN)/python -m pytest
 
 bench: setup
-	$(BIN)/python -m pytest benchmarks --timeout=600
+	$(BIN)/python -m pytest benchmarks --benchmark-quiet --benchmark-columns=median,rounds -W ignore
 
 lint: setup
 	$(BIN)/ruff check .

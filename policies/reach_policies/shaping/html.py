@@ -18,25 +18,22 @@ _NESTING = re.compile(
 # Layout is written into the tree as control characters, which outlast the collapsing of spaces.
 _LINE, _PARAGRAPH, _BREAK, _KEPT_SPACE, _KEPT_TAB = "\1\2\3\4\5"
 _AROUND = {
-    _PARAGRAPH: ("p", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "blockquote", "table", "title"),
-    _LINE: (
-        *("div", "li", "ul", "ol", "dl", "dt", "dd", "tr", "caption", "section", "article", "hr"),
-        *("aside", "header", "footer", "nav", "main", "form", "fieldset", "legend", "figure"),
-        *("figcaption", "address", "details", "summary", "center", "option"),
-    ),
-    " ": ("button", "label", "select", "textarea", "input", "img"),
+    **dict.fromkeys(("p", "h1", "h2", "h3", "h4", "h5", "h6"), _PARAGRAPH),
+    **dict.fromkeys(("pre", "blockquote", "table", "title"), _PARAGRAPH),
+    **dict.fromkeys(("div", "li", "ul", "ol", "dl", "dt", "dd", "tr", "caption", "hr"), _LINE),
+    **dict.fromkeys(("section", "article", "aside", "header", "footer", "nav", "main"), _LINE),
+    **dict.fromkeys(("form", "fieldset", "legend", "option", "figure", "figcaption"), _LINE),
+    **dict.fromkeys(("address", "details", "summary", "center"), _LINE),
+    **dict.fromkeys(("button", "label", "select", "textarea", "input", "img"), " "),
 }
-_BEFORE = (
-    ("br", "br", _BREAK),
-    ("td", "tr > :not(:first-child)", " | "),
-    ("sup", "sup:not(:has(a), a > *)", "^"),  # 10<sup>3</sup> is not 103; a link is a footnote
-)
+_LAID_OUT = frozenset({*_AROUND, "br", "sup", "td", "th"})
 _GAP = re.compile("[\1-\3][ \1-\3]*+")
+_EXPONENT = re.compile(r"[-−+]?\d")
 _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*+\n){2,}+")
 
 
 def strip(html: str, markup: Markup) -> str:
-    return _finish(_laid_out(html, markup, kept=set()).text())
+    return _finish(_laid_out(html, markup, kept=set()).text_lexbor())
 
 
 def sanitize(html: str, markup: Markup, keep_tags: Collection[str]) -> str:
@@ -49,34 +46,48 @@ def sanitize(html: str, markup: Markup, keep_tags: Collection[str]) -> str:
 
 
 def _laid_out(html: str, markup: Markup, kept: set[str]) -> LexborNode:
-    tree = _parse(html)
-    assert tree.root  # the parser makes one for any input
-    for node in [tree.root] if markup is Markup.INLINE else tree.css("pre:not(pre *), textarea"):
-        _keep_spacing(node)
-    _mark_layout(tree, kept)
-    return tree.root
+    root = _parse(html)
+    if markup is Markup.INLINE:
+        _keep_spacing(root)
+    else:
+        for node in root.css("pre:not(pre *), textarea"):
+            _keep_spacing(node)
+    dropped = _LAID_OUT - kept
+    for node in [node for node in root.traverse() if node.tag in dropped]:
+        _mark_layout(node)
+    return root
 
 
-def _parse(html: str) -> LexborHTMLParser:
+def _parse(html: str) -> LexborNode:
     if html.count("<") > MAX_NESTING:
         depths = accumulate(-1 if closes else 1 for closes in _NESTING.findall(html))
         if max(depths, default=0) > MAX_NESTING:
             raise TooNested(f"its HTML nests deeper than the limit of {MAX_NESTING:,} elements")
     tree = LexborHTMLParser(html)
     tree.strip_tags(_UNSEEN)
-    return tree
+    assert tree.root  # the parser makes one for any input
+    return tree.root
 
 
-def _mark_layout(tree: LexborHTMLParser, kept: set[str]) -> None:
-    for mark, tags in _AROUND.items():
-        for node in tree.css(", ".join(tags)):
-            if not kept or node.tag not in kept:
-                node.insert_before(mark)
-                node.insert_after(mark)
-    for tag, selector, mark in _BEFORE:
-        if tag not in kept:
-            for node in tree.css(selector):
-                node.insert_before(mark)
+def _mark_layout(node: LexborNode) -> None:
+    tag = node.tag or ""
+    if mark := _AROUND.get(tag):
+        node.insert_before(mark)
+        node.insert_after(mark)
+    elif tag == "br":
+        node.insert_before(_BREAK)
+    elif tag == "sup":
+        if _EXPONENT.match(node.text(deep=False)):  # 10 cubed is not 103
+            node.insert_before("^")
+    elif _has_cell_before(node):
+        node.insert_before(" | ")
+
+
+def _has_cell_before(cell: LexborNode) -> bool:
+    before = cell.prev
+    while before and not before.is_element_node:
+        before = before.prev
+    return before is not None
 
 
 def _keep_spacing(node: LexborNode) -> None:

@@ -55,7 +55,9 @@ class Completer:
             if self._fill_defaults and "default" in part.schema
         }
         untouched = frozenset(
-            name for name, places in place.properties.items() if not any(map(self._has_work, places))
+            name
+            for name, places in place.properties.items()
+            if not any(map(self._has_work, places))
         )
         plan = _Plan("integer" in place.types and "number" not in place.types, defaults, untouched)
         return self._plans.setdefault(place, plan if self._has_work(place) else None)

@@ -24,7 +24,7 @@ def read_arguments(given: Any) -> tuple[dict[str, Any], bytes]:
         if isinstance(given, str | bytes | bytearray):
             given = parse_json(as_text(given).strip() or "null")
         if isinstance(given, str) and given.lstrip().startswith("{"):  # encoded twice
-            given = parse_json(given)
+            given = parse_json(given.strip())
         if given is None:
             given = {}
     try:
@@ -48,8 +48,12 @@ def as_text(given: str | bytes | bytearray) -> str:
 
 
 def parse_json(text: str) -> Any:
+    """Takes text with no space around it."""
     try:
-        return _decode(text)
+        value, end = _decode(text)
+        if end < len(text):
+            raise json.JSONDecodeError("Extra data", text, len(text) - len(text[end:].lstrip()))
+        return value
     except json.JSONDecodeError as error:
         rest = text[error.pos :]
         if error.msg.startswith("Unterminated string") or _UNFINISHED.fullmatch(rest):
@@ -80,4 +84,4 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-_decode = json.JSONDecoder(object_pairs_hook=_without_duplicates).decode
+_decode = json.JSONDecoder(object_pairs_hook=_without_duplicates).raw_decode

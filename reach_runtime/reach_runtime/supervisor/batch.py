@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable
+from time import monotonic
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from reach_sandbox import CallContext
 from reach_sandbox.waiting.steps import Steps, Wait
 from reach_sandbox.waiting.together import together
 
-_TURN_CALLS = 20  # warm calls never wait, so a lane gives way after this many
+_TURN_SECONDS = 0.004  # warm calls never wait, so a lane gives way this often
 
 
 def call_many(
@@ -28,12 +29,14 @@ def call_many(
         queues[supervisor.registry.by_name.get(str(name))].append(index)
 
     def lane(queue: deque[int]) -> Steps[None]:
+        turn_ends = monotonic() + _TURN_SECONDS
         while queue:
             index = queue.popleft()
             own = _context_for(index, context)
             results[index] = yield from supervisor.call(*calls[index], own, timeout_override, True)
-            if len(results) % _TURN_CALLS == 0:
+            if queue and monotonic() > turn_ends:
                 yield Wait(0)
+                turn_ends = monotonic() + _TURN_SECONDS
 
     most = supervisor.pool.max_processes - 1
     yield from together(

@@ -1,5 +1,6 @@
 """Work on hostile data that could stall the supervisor. Past a small size, a worker does it."""
 
+import gc
 from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
@@ -11,7 +12,7 @@ from reach_policies.shaping.shape import shape
 from reach_runtime.arguments.checker import Checker
 from reach_runtime.arguments.parse import BadArguments
 from reach_sandbox import ToolError
-from reach_sandbox.wire.plain import MAX_DEPTH, NotPlain, room_after
+from reach_sandbox.wire.plain import MAX_DEPTH
 
 _decode = msgspec.json.Decoder().decode
 
@@ -20,12 +21,20 @@ def read_result(json: bytes) -> Any:
     """A worker's claim to have sent sound JSON is not taken on trust."""
     try:
         value = _decode(json)
-        if len(json) > 2 * MAX_DEPTH and json.count(b"[") + json.count(b"{") > MAX_DEPTH:
-            room_after(value, 2 * len(json))
-    except ValueError, RecursionError, NotPlain:
+        if len(json) > 2 * MAX_DEPTH:
+            _check_depth(value)
+    except ValueError, RecursionError:
         why = f"its result is not JSON within the limit of {MAX_DEPTH} levels"
         raise ToolError("invalid_result", f"The handler ran, but {why}.") from None
     return value
+
+
+def _check_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        if not (level := gc.get_referents(*level)):  # the contents of every container, at C speed
+            return
+    raise RecursionError
 
 
 def shape_result(

@@ -60,6 +60,7 @@ class Channel:
         self._polled = (ctypes.c_int * 6)(*(n for fd in self._watched for n in (fd, select.POLLIN)))
         self._events = memoryview(self._polled).cast("B").cast("h")
         self._poll = partial(_poll, self._polled, 3, 0)
+        self._poll_output = partial(_poll, ctypes.byref(self._polled, 8), 1, 0)
         self._mailbox = Mailbox(mailbox, is_application=True)
         self._spinner = Spinner(self._mailbox.inbox, self._poll, _give_way)
 
@@ -72,7 +73,7 @@ class Channel:
             yield self._wait(deadline)
         while True:  # a look comes before the clock, in case the caller itself was held up
             mail = mailbox.take()
-            if self._poll() > 0 and events[_OUTPUT_EVENTS]:
+            if (self._poll_output() if mail else self._poll()) > 0 and events[_OUTPUT_EVENTS]:
                 self.drain()
             if mail or events[_CHANNEL_EVENTS]:
                 mail = mail or mailbox.take()  # posted, perhaps, just before it died

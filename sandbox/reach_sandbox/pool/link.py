@@ -19,6 +19,7 @@ from reach_sandbox.wire.packets import packet_pair, send_packet
 
 _PATIENCE_SECONDS = 10.0
 _NEEDED = ("reach_sandbox", "msgspec", "psutil", "pyseccomp")
+_KEEP_FREED_MEMORY = "glibc.malloc.mmap_threshold=4194304:glibc.malloc.trim_threshold=16777216"
 _BOOT = """\
 import os, sys
 sys.path += [path for path in sys.argv[5:] if path not in sys.path]
@@ -93,6 +94,8 @@ def _spawn(settings: list[str], control: int, board: int) -> int:
     origins = (spec.origin for name in _NEEDED if (spec := find_spec(name)) and spec.origin)
     roots = [os.path.dirname(origin.removesuffix("/__init__.py")) for origin in origins]
     environment = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
+    # glibc would hand large buffers back to the kernel after each call, and fault them in again.
+    environment["GLIBC_TUNABLES"] = _KEEP_FREED_MEMORY
     moved = [fcntl.fcntl(each, fcntl.F_DUPFD_CLOEXEC, 5) for each in (control, board)]
     try:
         return os.posix_spawn(
