@@ -51,7 +51,8 @@ def find_html(text: str) -> tuple[int, Markup] | None:
     if tags[0].start() == start:
         is_html = names[0] in _ELEMENTS and foreign * 4 <= len(names) and "\n```" not in text
         return (start, Markup.BLOCKS) if is_html else None
-    if foreign or _CODE_SIGNS.search(_TAG.sub("\0", text)):
+    is_mentioned = text[tags[0].start() - 1] == " " == text[tags[0].end() : tags[0].end() + 1]
+    if foreign or is_mentioned or _CODE_SIGNS.search(_TAG.sub("\0", text)):
         return None
     return 0, Markup.INLINE
 

@@ -33,7 +33,9 @@ _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*+\n){2,}+")
 
 
 def strip(html: str, markup: Markup) -> str:
-    return _finish(_laid_out(html, markup, kept=set()).text_lexbor())
+    root = _laid_out(html, markup, kept=set())
+    root.insert_child(" ")  # text_lexbor() raises where there is no text
+    return _finish(root.text_lexbor())
 
 
 def sanitize(html: str, markup: Markup, keep_tags: Collection[str]) -> str:

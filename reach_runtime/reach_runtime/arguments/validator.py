@@ -86,6 +86,8 @@ def _explain(schema: Any) -> str | None:
 
     dialect = validators.validator_for(schema, Draft202012Validator)
     error = exceptions.best_match(dialect(dialect.META_SCHEMA).iter_errors(schema))
+    while error and error.context:  # of the forms that a keyword may take, the first is the usual
+        error = error.context[0]
     return error and f"{path_text(list(error.absolute_path))}: {error.message:.300}"
 
 

@@ -14,6 +14,7 @@ from reach_runtime import AgentReach, CallFailed, ConfigError, ToolSpec
 from reach_runtime.cli import bench as benchmark
 from reach_runtime.cli import check as checking
 from reach_runtime.supervisor.call import inert
+from reach_sandbox.handler.reference import file_of
 
 
 class _SetupMistake(click.ClickException):
@@ -99,6 +100,8 @@ def _runtime(tools: Iterable[str], config: str | None, policy: str | None) -> It
     try:
         with AgentReach.from_config(config, policy) if config else AgentReach(policy) as reach:
             for tool in tools:
+                if (file := file_of(tool)) and not os.path.isfile(file):
+                    raise ConfigError(f"There is no file {file}.")
                 if ":" in tool:
                     reach.register(ToolSpec(_name(tool), handler=tool), replace=True)
                 elif not config:

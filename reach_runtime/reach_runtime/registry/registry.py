@@ -1,6 +1,7 @@
 """The tools of one runtime, by name."""
 
 import os
+import re
 import sys
 import threading
 from collections.abc import Iterator
@@ -10,11 +11,12 @@ from reach_policies.files.section import Section
 from reach_policies.policy import Policy, read_layer
 from reach_runtime.model.formats import exported_name
 from reach_runtime.registry.spec import ToolSpec
-from reach_runtime.registry.tool import Tool, check_name
+from reach_runtime.registry.tool import Tool
 from reach_sandbox.confinement.paths import is_within
 from reach_sandbox.fault import Fault
 from reach_sandbox.handler.reference import file_of
 
+_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _MOST_NAMES = 20
 
 
@@ -42,16 +44,21 @@ class Registry:
         policy: Section | None = None,
     ) -> Tool | None:
         """Returns the tool that it replaces. The sections say where in a file it was declared."""
-        check_name(spec.name)
-        in_code = Section.in_code(spec.policy, f"tool {spec.name}")
+        in_code = Section.in_code(spec.policy, f"tool {spec.name!s:.128}")
+        declaration = declaration or in_code
+        if not (isinstance(spec.name, str) and _NAME.fullmatch(spec.name)):
+            raise declaration.mistake(
+                f"{spec.name!r:.150} cannot be a tool's name. Give one of 1 to 128 letters,"
+                " digits, '_', '-' or '.'."
+            )
         effective = self.policy.for_tool(spec.name, read_layer(policy or in_code))
-        tool = Tool(spec, effective, declaration or in_code)
+        tool = Tool(spec, effective, declaration)
         self._check_write_grants(tool)
         names = (tool.name, exported_name(tool.name))
         with self._lock:
             for old in filter(None, map(self.by_name.get, names)):
                 if not (replace and old.name == tool.name):
-                    raise (declaration or in_code).mistake(
+                    raise declaration.mistake(
                         f"there is already a tool named {old.name}; to replace it, pass"
                         " replace=True."
                     )

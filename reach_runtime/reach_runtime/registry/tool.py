@@ -1,6 +1,5 @@
 """A registered tool: its declaration, checked and joined with its policy."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,8 +15,6 @@ from reach_sandbox.handler.reference import anchored
 from reach_sandbox.handler.signature import read_signature
 from reach_sandbox.pool.job import Function, Job
 from reach_sandbox.wire.messages import Grants, Limits
-
-_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
 
 class Tool:
@@ -49,13 +46,6 @@ class Tool:
         if callable(handler):
             read_signature(handler, setup)
             self.learn(description_of(handler), None if self.checker else schema_of(handler, setup))
-
-
-def check_name(name: object) -> None:
-    if not (isinstance(name, str) and _NAME.fullmatch(name)):
-        raise ConfigError(
-            f"{name!r:.150} cannot be a tool's name. Use 1 to 128 letters, digits, '_', '-' or '.'."
-        )
 
 
 def _job(spec: ToolSpec, policy: ToolPolicy, folder: str) -> Job:

@@ -22,6 +22,7 @@ from reach_sandbox.handler.unpacking import cached
 
 _registering = threading.RLock()  # cloudpickle's list of by-value modules is process-wide
 _LruCache = type(functools.cache(int))
+_COMPILED = ("__pydantic_validator__", "__pydantic_serializer__")
 _RUNTIME = {"reach_sandbox", "reach_policies", "reach_connectors", "reach_runtime"}
 
 
@@ -54,6 +55,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.carried: set[str] = set()
         self._own = own | {"__main__"}
         self._named: set[str] = set()
+        self._deferred: list[tuple[object, dict[str, Any]]] = []
         self._unsent: dict[ModuleType, set[str]] = {}
 
     def reducer_override(self, obj: Any) -> Any:
@@ -71,16 +73,27 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self._named |= names
             self._note(obj.__globals__, names & obj.__globals__.keys())
             return super().reducer_override(_with_readable_hints(obj))
-        return super().reducer_override(obj)
+        reduced = super().reducer_override(obj)
+        if isinstance(obj, type) and isinstance(reduced, tuple) and len(reduced) > 2:
+            self._thin_out(obj, reduced[2][0])
+        return reduced
 
-    def attributes_still_needed(self) -> list[tuple[ModuleType, dict[str, Any]]]:
-        needed = []
+    def attributes_still_needed(self) -> list[tuple[object, dict[str, Any]]]:
+        needed, self._deferred = self._deferred, []
         for module, unsent in self._unsent.items():
             if names := unsent & self._named:
                 unsent -= names
                 self._note(vars(module), names)
                 needed.append((module, {name: vars(module)[name] for name in names}))
         return needed
+
+    def _thin_out(self, cls: type, attributes: dict[str, Any]) -> None:
+        attributes.pop("__msgspec_cache__", None)
+        if "__pydantic_parent_namespace__" in attributes:  # every local where it was defined
+            attributes["__pydantic_parent_namespace__"] = None
+        # These are rebuilt from a schema that refers to the class, so they must wait for it.
+        if later := {name: attributes.pop(name) for name in _COMPILED if name in attributes}:
+            self._deferred.append((cls, later))
 
     def _note(self, namespace: dict[str, Any], names: set[str]) -> None:
         self.carried.update(

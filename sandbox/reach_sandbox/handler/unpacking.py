@@ -11,8 +11,9 @@ def unpack(data: bytes) -> Any:
     unpickler = pickle.Unpickler(io.BytesIO(data))
     contents = unpickler.load()
     while attributes := unpickler.load():
-        for module, values in attributes:
-            vars(module).update(values)
+        for owner, values in attributes:
+            for name, value in values.items():
+                setattr(owner, name, value)
     return contents
 
 
