@@ -89,4 +89,4 @@ def pytest_terminal_summary(terminalreporter):
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     terminalreporter.section("medians, with the default policy on")
     for row in table:
-        terminalreporter.line("  ".join(map(str.ljust, row, widths)).rstrip())
+        terminalreporter.line("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())

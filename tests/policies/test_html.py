@@ -66,7 +66,8 @@ def test_html_becomes_readable_text(html, text):
 
 
 def test_sanitising_keeps_only_the_listed_tags():
-    html = '<div onclick="x()"><script>bad()</script><b>a</b> <a href="javascript:x()">b</a></div><div>c &lt;d&gt;</div>'
+    html = '<div onclick="x()"><script>bad()</script><b>a</b> <a href="javascript:x()">b</a></div>'
+    html += "<div>c &lt;d&gt;</div>"
     assert clean(html, keep_tags=["b", "a"]) == "<b>a</b> <a>b</a>\n\nc &lt;d&gt;"
 
 

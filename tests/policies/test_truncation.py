@@ -37,7 +37,7 @@ def is_part_of(part, whole):
     if isinstance(whole, dict):
         return all(is_part_of(value, whole[key]) for key, value in part.items())
     if isinstance(whole, list):
-        return len(part) <= len(whole) and all(map(is_part_of, part, whole))
+        return len(part) <= len(whole) and all(map(is_part_of, part, whole, strict=False))
     return part == whole or (part.endswith("…") and whole.startswith(part[:-1]))
 
 

@@ -53,11 +53,13 @@ def test_run_tells_a_failed_call_from_a_mistake_in_set_up(command):
 def test_check_shows_each_value_and_where_it_came_from(command, write):
     write(
         "specs.py",
-        "from reach_runtime import ToolSpec\nRATE = 2\nspec = ToolSpec('rate', handler=lambda: RATE)",
+        "from reach_runtime import ToolSpec\nRATE = 2\n"
+        "spec = ToolSpec('rate', handler=lambda: RATE)",
     )
     write(
         "config.yaml",
-        "policy: policy.yaml\nmodules: [specs.py]\ntools:\n- name: add\n  handler: tools.py:add\n  queue_ms: 9",
+        "policy: policy.yaml\nmodules: [specs.py]\n"
+        "tools:\n- name: add\n  handler: tools.py:add\n  queue_ms: 9",
     )
     done = command("check", "--config", "config.yaml")
     assert done.returncode == 0

@@ -114,7 +114,8 @@ def test_a_prefork_server_gets_a_pool_in_each_process(python, write):
         assert os.wait()[1] == 0
         theirs, trace = os.read(reader, 100).decode().split()
         again = reach.execute("pid")
-        print(int(theirs) != ours, again.unwrap() == ours, again["trace_id"] != trace, os.path.exists(f"/proc/{theirs}"))
+        print(int(theirs) != ours, again.unwrap() == ours, end=" ")
+        print(again["trace_id"] != trace, os.path.exists(f"/proc/{theirs}"))
     """
     assert python("-W", "error", write("app.py", application)) == "True True True False"
 

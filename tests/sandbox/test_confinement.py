@@ -187,7 +187,8 @@ def test_a_machine_without_landlock_refuses_to_run_with_less(python, write):
         reach.tool(lambda: 1, name="confined")
         reach.tool(lambda: 1, name="unconfined", sandbox={"enforce": False})
         refused = reach.execute("confined")
-        print(refused["error_type"], "sandbox.enforce: false" in refused.text, reach.execute("unconfined").ok)
+        print(refused["error_type"], "sandbox.enforce: false" in refused.text, end=" ")
+        print(reach.execute("unconfined").ok)
     """
     assert python(write("app.py", application)) == "sandbox_unavailable True True"
 

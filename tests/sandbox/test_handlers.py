@@ -144,7 +144,7 @@ def test_the_applications_modules_travel_by_value_and_only_as_far_as_they_are_us
         import shop.settings
         def gross(net: int):
             from shop.lazy import EXTRA
-            return [net * shop.settings.VAT + EXTRA, sorted(vars(shop.settings))[-1], "SECRET" in vars(shop.settings)]
+            return [net * shop.settings.VAT + EXTRA, "SECRET" in vars(shop.settings)]
         """,
     )
     application = """
@@ -152,7 +152,7 @@ def test_the_applications_modules_travel_by_value_and_only_as_far_as_they_are_us
         from shop.tools import gross
         reach = AgentReach()
         reach.tool(gross)
-        print(reach.execute("gross", {"net": 5}).unwrap()[::2])
+        print(reach.execute("gross", {"net": 5}).unwrap())
     """
     assert python(write("app.py", application)) == "[110, False]"
 
