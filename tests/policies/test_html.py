@@ -77,8 +77,8 @@ def test_real_pages_lose_their_markup_and_keep_their_words(public_data):
         for file in public_data.glob("html/*/*.html")
     }
     assert len(pages) == 14
-    for text in pages.values():
-        assert text and not re.search(r"</(div|td|html)>|font-family|\n\n\n|[\0-\x08]", text)
+    for text in pages.values():  # Tomcat's quote a page's source, so </html> can be their text
+        assert text and not re.search(r"</(div|td|h1|title)>|font-family|\n\n\n|[\0-\x08]", text)
     assert "502 Bad Gateway" in pages["nginx-502"] and "处理器" in pages["httpd-handler-zh-gbk"]
 
 
