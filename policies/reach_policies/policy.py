@@ -1,6 +1,7 @@
 """Work out a tool's effective policy from its layers. Later wins, key by key."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -18,6 +19,7 @@ type Layer = dict[str, Section]  # by dotted key
 KEYS = dotted_keys()
 TOP_KEYS = list(ToolPolicy.model_fields)
 _GROUPS = {key.partition(".")[0] for key in KEYS if "." in key}
+_PATTERN = re.compile(r"[\w.*?!\[\]-]+", re.ASCII)
 _PATH_KEYS = ("sandbox.read", "sandbox.write")
 
 
@@ -36,7 +38,11 @@ class Policy:
         parts = dict(section.entries(known=("defaults", "tools")))
         self._defaults = read_layer(parts["defaults"]) if "defaults" in parts else {}
         entries = parts["tools"].entries() if "tools" in parts else ()
-        self.entries = {pattern: read_layer(entry) for pattern, entry in entries}
+        self.entries: dict[str, Layer] = {}
+        for pattern, entry in entries:
+            if not _PATTERN.fullmatch(pattern):
+                raise entry.mistake("should be one tool's name, or a pattern such as report_*.")
+            self.entries[pattern] = read_layer(entry)
 
     def for_tool(self, name: str, declared: Layer | None = None) -> Effective:
         matching = [pattern for pattern in self.entries if fnmatchcase(name, pattern)]

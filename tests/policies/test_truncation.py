@@ -31,6 +31,13 @@ def test_text_is_cut_by_characters():
 def test_one_huge_item_is_shown_in_part():
     data, _ = truncate([{"id": 1, "text": "x" * 9000}, {"id": 2}], 600)
     assert [item["id"] for item in data] == [1]
+    data, _ = truncate([["heading"], ["y" * 9000]], 600)
+    assert data[1][0].startswith("y" * 300)
+
+
+def test_a_cursor_survives_among_many_small_fields():
+    data, _ = truncate({f"field {n}": n for n in range(800)} | {"next_cursor": "c" * 200}, 1000)
+    assert data["next_cursor"] == "c" * 200
 
 
 def is_part_of(part, whole):

@@ -1,6 +1,7 @@
 import dataclasses
 import datetime
 import json
+from decimal import Decimal
 from typing import Literal
 
 import pytest
@@ -56,6 +57,16 @@ def send(run):
         ({"type": "number"}, "-1.5e2", -150.0),
         ({"enum": [1, 2]}, "2", 2),
         ({"type": "boolean"}, "false", False),
+        ({"properties": {"status": TEXT}}, {"note": "x"}, {"note": "x"}),
+        ({"type": "string", "pattern": r"^[\p{L} ]{1,255}$"}, "José", "José"),
+        (
+            {
+                "properties": {"city": {"default": "Oslo"}},
+                "oneOf": [{"required": ["city"]}, {"required": ["lat"]}],
+            },
+            {"lat": 1},
+            {"lat": 1},
+        ),
     ],
 )
 def test_what_the_model_plainly_meant_is_what_arrives(send, schema, sent, received):
@@ -86,6 +97,11 @@ def test_what_the_model_plainly_meant_is_what_arrives(send, schema, sent, receiv
         ({"type": "string", "pattern": "^(a+)+$"}, "a" * 40 + "!", "^(a+)+$"),
         ({"type": "string", "pattern": r"^(?=a)(a+)+\1$"}, "a" * 40 + "!", "v: got"),
         (INTEGER, "a\ud83d", "a\ufffd"),
+        ({"type": "string", "pattern": r"^[^[\]]+$"}, "a[", "does not match"),
+        ({"additionalProperties": INTEGER}, {"007": "x"}, 'v.007: got "x"; expected integer'),
+        ({"anyOf": [{"required": ["a"]}, {"required": ["b"]}]}, {}, "v: needs a, or b"),
+        ({"properties": {"status": TEXT}}, {"stauts": "x"}, "v.stauts: unknown argument"),
+        ({"items": INTEGER}, ["x"] * 300_000, 'v[0]: got "x"; expected integer'),
     ],
 )
 def test_an_error_names_the_field_what_came_and_what_is_legal(send, schema, sent, told):
@@ -136,6 +152,24 @@ def test_null_or_blank_for_an_unused_option_means_omitted(run):
     assert run(search, {"query": "", "limit": None, "since": ""}).unwrap() == ["", 10, None]
     assert "query: got null" in run(search, {"query": None}).text
     assert "such as 2026-03-31" in run(search, {"query": "", "since": "31/3"}).text
+
+
+def test_names_that_only_a_condition_declares_are_known(run):
+    parameters = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "properties": {"a": INTEGER},
+        "dependencies": {"a": {"properties": {"b": INTEGER}, "required": ["b"]}},
+    }
+    assert run(echo, {"a": 1, "b": 2}, parameters=parameters).ok
+
+
+def test_a_value_that_its_type_would_misread_is_refused(run):
+    def tool(at: datetime.datetime | None = None, amount: Decimal = Decimal(0)):
+        return amount
+
+    assert "such as 2026-03-31T" in run(tool, {"at": "20260101"}).text
+    assert "in quotes" in run(tool, '{"amount": 12345678901234567.89}').text
+    assert run(tool, '{"amount": 19.9}').unwrap() == "19.9"
 
 
 def test_defaults_are_filled_without_touching_the_callers_dict(send):

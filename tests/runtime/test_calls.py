@@ -75,6 +75,11 @@ def test_the_other_html_modes(run):
     assert run(lambda: page, output={"html": "sanitize", "keep_tags": ["b"]})["data"] == "<b>a</b>b"
 
 
+def test_items_that_will_be_cut_are_not_cleaned_first(run):
+    result = run(lambda: [f"<u>{n}</u>" for n in range(100_000)], output={"html": "sanitize"})
+    assert result["data"] == [str(n) for n in range(len(result["data"]))] and result["truncated"]
+
+
 def test_error_messages_are_shaped_too(run):
     def fail():
         raise RuntimeError("<html><body><h1>Bad Gateway</h1>" + "<p>detail</p>" * 2000)

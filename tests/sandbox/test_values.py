@@ -56,6 +56,8 @@ class Span(TypedDict):
         (dt.timedelta, "PT90M", dt.timedelta(minutes=90)),
         (Decimal, "19.90", Decimal("19.90")),
         (uuid.UUID, str(uuid.UUID(int=5)), uuid.UUID(int=5)),
+        (dt.timedelta, "PT1.5S", dt.timedelta(seconds=1.5)),
+        (Annotated[str, pydantic.Field(pattern=r"^\w+$")], "José", "José"),
         (Path, "a/b", Path("a/b")),
         (tuple[int, str], [1, "a"], (1, "a")),
         (set[int], [1], {1}),
@@ -106,7 +108,10 @@ def test_a_field_written_as_a_default(run):
     def page(size: int = pydantic.Field(20, le=50)):
         return size
 
-    assert run(page).unwrap() == 20
+    def tags(names: Annotated[list[str], pydantic.Field(default_factory=list)]):
+        return names
+
+    assert (run(page).unwrap(), run(tags).unwrap()) == (20, [])
     assert "maximum of 50" in run(page, {"size": 51}).text
 
 

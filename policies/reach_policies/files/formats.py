@@ -43,11 +43,15 @@ def _parse_yaml(text: str) -> Any:
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error)
-        if "'\\t'" in problem:
+        if problem.startswith("but "):
+            problem = f"{getattr(error, 'context', '')}, {problem}"
+        elif "'\\t'" in problem:
             problem = "found a tab; YAML is indented with spaces"
         elif "alias" in f"{getattr(error, 'context', '')} {problem}":
             problem += '; a pattern that starts with * needs quotes, as in "*_query"'
         raise Malformed(problem, mark.line + 1 if mark else None) from None
+    except ValueError as error:  # a value that does not fit its tag
+        raise Malformed(str(error), None) from None
 
 
 def _yaml_line(text: str, path: Path) -> int | None:

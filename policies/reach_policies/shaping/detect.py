@@ -1,77 +1,119 @@
-"""Tell HTML from text that merely holds angle brackets: code, XML, generics, addresses.
+"""Tell HTML from text that merely holds angle brackets: code, XML, logs, Markdown, addresses.
 
 When in doubt it is text, since stripping text loses meaning and keeping markup loses none. Every
 pattern here runs in linear time.
 """
 
 import re
-from enum import Enum
+from collections import Counter
 from itertools import islice
+from typing import NamedTuple
 
-_ELEMENTS = frozenset(
-    """a abbr address article aside audio b big blockquote body br button canvas caption center
-    cite code col colgroup dd del details dfn div dl dt em embed fieldset figcaption figure font
-    footer form h1 h2 h3 h4 h5 h6 head header hr html i iframe img input ins kbd label legend li
-    link main mark math meta nav noscript object ol optgroup option p path picture pre q s samp
-    script section select small source span strike strong style sub summary sup svg table tbody td
-    template textarea tfoot th thead time title tr tt u ul var video wbr""".split()  # noqa: SIM905
+_INLINE = frozenset(
+    """a abbr b big cite code del dfn em font i img ins kbd mark q s samp small span strike strong
+    sub sup time tt u var wbr""".split()  # noqa: SIM905
 )
-_NEVER_PLACEHOLDERS = frozenset({"br", "hr", "div"})
+_ELEMENTS = _INLINE | frozenset(
+    """address article aside audio blockquote body br button canvas caption center col colgroup dd
+    details div dl dt embed fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hr
+    html iframe input label legend li link main meta nav noscript o:p object ol optgroup option p
+    path picture pre script section select source style summary svg table tbody td template
+    textarea tfoot th thead title tr ul video""".split()  # noqa: SIM905
+)
+_VOID = ("img", "input", "meta", "link", "embed")
+_OFTEN_UNCLOSED = ("br", "hr", "p", "li", "td", "div")
+_SAMPLED_TAGS = 200
+_MAX_WORDS_BEFORE = 2000
+
 _TAG = re.compile(r"<(/?)([A-Za-z][\w:-]*+)(\s[^<>]*+|/)?>")
-_ATTRIBUTE = re.compile(r"\s++[\w-]++=")
 _PROLOGUE = re.compile(r"(?:[\s\ufeff]++|<\?xml[^>]*+>|<!--.*?-->)*+", re.DOTALL)
 _PAGE = re.compile(r"<!doctype\s+html|<html[\s>]", re.IGNORECASE)
-# As in "502 Bad Gateway: <html><head>…", but not in a string literal or a sentence about HTML.
-_PAGE_AFTER_WORDS = re.compile(
-    r"(?:[^<`{\[=]{0,300}[\s:])(?=(?:<!doctype\s+html[^>]*+>|<html[^>]*+>)\s*+<)", re.IGNORECASE
+_WHOLE_PAGE = re.compile(r"(?:<!doctype\s+html|<html)[^<>]*+>\s*+<[^/]", re.IGNORECASE)
+_PAGE_END = re.compile(r"</html\s*+>(?!\s*+<)", re.IGNORECASE)
+_STARTS_AS_CODE = re.compile(r"""\s*+(?:\{|\[\s*+["{\[])|[^`]*+`""")
+_MARKDOWN = re.compile(r"^(?:#{1,6} |[-*] |\|)|`|\]\(", re.MULTILINE)
+_VERBATIM = re.compile(r"<(?:pre|code|script|style|textarea)\b", re.IGNORECASE)
+_SCRIPT = re.compile(r"<(script|style)\b[^<>]*+>[^<]*+</\1>", re.IGNORECASE)
+# In prose whose tags have been replaced by NUL: operators, string literals, diffs and grep output.
+_CODE_SIGNS = re.compile(
+    r"""[{}<=]|[(\[,:]\s?[rfb]?["']\s?\0|\0\s?["'][),;\]]|^[-+]\s*+\0|:\d++:\s*+\0""", re.MULTILINE
 )
-_CODE_SIGNS = re.compile(r"""[`{}<]|[(=\[,:]\s?[rfb]?["']\s?\0|\0\s?["'][),;\]]""")
-_SAMPLED_TAGS = 200
 
 
-class Markup(Enum):
-    BLOCKS = "a page or a fragment, laid out by its tags"
-    INLINE = "prose with some tags in it, laid out by its own line breaks"
+class Found(NamedTuple):
+    start: int
+    end: int
+    is_prose: bool  # laid out by its own line breaks, not by its tags
 
 
-def find_html(text: str) -> tuple[int, Markup] | None:
-    """Where the HTML starts, and of which kind it is."""
-    if "<" not in text:
+def find_html(text: str) -> Found | None:
+    if (first := text.find("<")) < 0:
         return None
     start = _PROLOGUE.match(text).end()  # type: ignore[union-attr]
     if _PAGE.match(text, start):
-        return start, Markup.BLOCKS
-    if words := _PAGE_AFTER_WORDS.match(text):
-        return words.end(), Markup.BLOCKS
+        return _page(text, 0)
+    if first < _MAX_WORDS_BEFORE and _WHOLE_PAGE.match(text, first):
+        words = text[:first].rstrip()  # as in "502 Bad Gateway: <html>…"
+        return (
+            None
+            if words.endswith(("'", '"')) or _STARTS_AS_CODE.match(words)
+            else _page(text, first)
+        )
     tags = list(islice(_TAG.finditer(text, start), _SAMPLED_TAGS))
-    names = [tag[2].lower() for tag in tags]
-    if not tags or not _are_in_use(tags):
+    names = [tag[2].lower() if tag[2].isupper() else tag[2] for tag in tags]  # not Label or Div
+    if "<?xml" in text[:start] or not _are_in_use(tags, names) or _is_markdown(text):
         return None
-    foreign = sum(name not in _ELEMENTS and "-" not in name for name in names)
-    if tags[0].start() == start:
-        is_html = names[0] in _ELEMENTS and foreign * 4 <= len(names) and "\n```" not in text
-        return (start, Markup.BLOCKS) if is_html else None
-    is_mentioned = text[tags[0].start() - 1] == " " == text[tags[0].end() : tags[0].end() + 1]
-    if foreign or is_mentioned or _CODE_SIGNS.search(_TAG.sub("\0", text)):
-        return None
-    return 0, Markup.INLINE
+    known = sum(name in _ELEMENTS for name in names)
+    custom = sum("-" in name for name in names)
+    if tags[0].start() != start:
+        is_html = known == len(names) and _is_prose(text, tags[0], names)
+        return Found(0, len(text), is_prose=True) if is_html else None
+    is_source_file = names[0] == "svg" or (
+        names[0] in ("template", "script") and "template" in names
+    )
+    is_html = (
+        (names[0] in _ELEMENTS or "-" in names[0])
+        and 4 * (known + custom) >= 3 * len(names)
+        and known >= custom
+        and not is_source_file
+    )
+    return Found(0, len(text), _INLINE.issuperset(names)) if is_html else None
 
 
-def _are_in_use(tags: list[re.Match[str]]) -> bool:
-    """Whether they act as tags, unlike the placeholders in "copy <source> <table>"."""
-    opened = set()
-    for tag in tags:
-        closes, name, attributes = tag[1], tag[2].lower(), tag[3] or ""
-        if name not in _ELEMENTS:
+def _page(text: str, start: int) -> Found:
+    end = _PAGE_END.search(text, start)
+    return Found(start, end.end() if end else len(text), is_prose=False)
+
+
+def _are_in_use(tags: list[re.Match[str]], names: list[str]) -> bool:
+    """Whether they act as tags, unlike those in "copy <source> <table>" or "<table id=3>"."""
+    opened: Counter[str] = Counter()
+    for tag, name in zip(tags, names, strict=True):
+        if tag[1]:
+            if opened[name] and name in _ELEMENTS:
+                return True
             continue
-        if name in opened if closes else _ATTRIBUTE.match(attributes):
+        opened[name] += 1
+        if name in _VOID and "=" in (tag[3] or ""):
             return True
-        if name in _NEVER_PLACEHOLDERS and _is_not_quoted(tag):
+        if name in _OFTEN_UNCLOSED and (
+            opened[name] > 1 or (name == "br" and not _is_set_off(tag))
+        ):
             return True
-        opened.add(name)
     return False
 
 
-def _is_not_quoted(tag: re.Match[str]) -> bool:
-    """Not set off by spaces, as it is in "use the <br> tag"."""
-    return tag.string[tag.start() - 1 : tag.start()] != " "
+def _is_set_off(tag: re.Match[str]) -> bool:
+    """Talked about, as in "use the <br> tag"."""
+    return tag.string[tag.start() - 1 : tag.end() + 1] == f" {tag[0]} "
+
+
+def _is_markdown(text: str) -> bool:
+    return "\n```" in text or bool(_MARKDOWN.search(text) and not _VERBATIM.search(text))
+
+
+def _is_prose(text: str, first: re.Match[str], names: list[str]) -> bool:
+    if _is_set_off(first) and names.count("br") < 2:
+        return False
+    rest = _TAG.sub("\0", _SCRIPT.sub("\0", text))
+    return not (_CODE_SIGNS.search(rest) or _MARKDOWN.search(rest))

@@ -7,7 +7,6 @@ from itertools import accumulate
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from reach_policies.errors import TooNested
-from reach_policies.shaping.detect import Markup
 
 MAX_NESTING = 2_000  # the parser's time grows with the square of this
 _UNSEEN = ["script", "style", "template", "noscript", "iframe", "svg", "noembed", "noframes"]
@@ -28,28 +27,29 @@ _AROUND = {
 }
 _LAID_OUT = frozenset({*_AROUND, "br", "sup", "td", "th"})
 _GAP = re.compile("[\1-\3][ \1-\3]*+")
+_TABLE_PART = re.compile(r"\s*+<(?:t[dhr]|thead|tbody|tfoot|caption)[\s>]", re.IGNORECASE)
 _EXPONENT = re.compile(r"[-−+]?\d")
 _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*+\n){2,}+")
 
 
-def strip(html: str, markup: Markup) -> str:
-    root = _laid_out(html, markup, kept=set())
+def strip(html: str, is_prose: bool) -> str:
+    root = _laid_out(html, is_prose, kept=set())
     root.insert_child(" ")  # text_lexbor() raises where there is no text
     return _finish(root.text_lexbor())
 
 
-def sanitize(html: str, markup: Markup, keep_tags: Collection[str]) -> str:
+def sanitize(html: str, is_prose: bool, keep_tags: Collection[str]) -> str:
     """bleach alone would keep the text of scripts, and run together that of the tags it drops."""
     import bleach
 
     kept = {tag.lower() for tag in keep_tags}
-    text = _finish(_laid_out(html, markup, kept).html or "")
+    text = _finish(_laid_out(html, is_prose, kept).html or "")
     return _BLANK_LINES.sub("\n\n", bleach.clean(text, tags=kept, strip=True)).strip()
 
 
-def _laid_out(html: str, markup: Markup, kept: set[str]) -> LexborNode:
+def _laid_out(html: str, is_prose: bool, kept: set[str]) -> LexborNode:
     root = _parse(html)
-    if markup is Markup.INLINE:
+    if is_prose:
         _keep_spacing(root)
     else:
         for node in root.css("pre:not(pre *), textarea"):
@@ -65,7 +65,8 @@ def _parse(html: str) -> LexborNode:
         depths = accumulate(-1 if closes else 1 for closes in _NESTING.findall(html))
         if max(depths, default=0) > MAX_NESTING:
             raise TooNested(f"its HTML nests deeper than the limit of {MAX_NESTING:,} elements")
-    tree = LexborHTMLParser(html)
+    # Outside a table the parser drops row and cell tags, which would run 12 and 5 together.
+    tree = LexborHTMLParser(f"<table>{html}" if _TABLE_PART.match(html) else html)
     tree.strip_tags(_UNSEEN)
     assert tree.root  # the parser makes one for any input
     return tree.root

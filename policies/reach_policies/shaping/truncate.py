@@ -1,11 +1,14 @@
 """Shrink a value to a number of characters, keeping it whole JSON and saying what was cut."""
 
+import re
 from bisect import bisect_right
 from typing import Any
 
 from reach_policies.shaping.text import compact, render
 
 _LEAST_SHARE = 60  # of a field that is cut; with less it says nothing
+_MOST_CUTS = 5
+_PAGING = re.compile("cursor|next|total|more", re.IGNORECASE)
 _CURSOR_WARNING = "Any cursor or count here refers to the whole list."
 
 
@@ -36,11 +39,13 @@ class _Cutter:
     def note(self, room: int) -> str | None:
         shown = self._cuts[:1]
         for cut in self._cuts[1:]:
-            if sum(map(len, shown)) + len(cut) > room:
+            if sum(map(len, shown)) + len(cut) > room or len(shown) == _MOST_CUTS:
                 shown.append(f"and {len(self._cuts) - len(shown)} more cuts")
                 break
             shown.append(cut)
-        warning = f" {_CURSOR_WARNING}" if self._cut_inner_list else ""
+        warning = (
+            f" {_CURSOR_WARNING}" if self._cut_inner_list and room > len(_CURSOR_WARNING) else ""
+        )
         return f"Shown: {'; '.join(shown)}.{warning}" if shown else None
 
     def fit(self, value: Any, room: int, path: str = "") -> Any:
@@ -59,26 +64,31 @@ class _Cutter:
         return text[:length] + "…"
 
     def _list(self, items: list[Any], room: int, path: str) -> list[Any]:
-        count, used = 0, 1
-        for item in items:
-            if (used := used + _size(item) + 1) > room:
-                break
-            count += 1
-        in_part = count == 0 and room >= _LEAST_SHARE and items and _can_shrink(items[0])
-        if (shown := count or int(bool(in_part))) < len(items):
+        count, left = 0, room - 1
+        while count < len(items) and (size := _size(items[count]) + 1) <= left:
+            count, left = count + 1, left - size
+        # An item is shown in part only where whole ones would leave most of the room unused.
+        in_part = (
+            count < len(items)
+            and left >= max(room // 2, _LEAST_SHARE)
+            and _can_shrink(items[count])
+        )
+        if count + in_part < len(items):
             self._cut_inner_list |= bool(path)
-            self._record(path, f"the first {shown:,} of {len(items):,} items")
-        return [self.fit(items[0], room - 2, f"{path}[0]")] if in_part else items[:count]
+            self._record(path, f"the first {count + in_part:,} of {len(items):,} items")
+        last = [self.fit(items[count], left - 1, f"{path}[{count}]")] if in_part else []
+        return items[:count] + last
 
     def _dict(self, fields: dict[str, Any], room: int, path: str) -> dict[str, Any]:
         sizes = {key: _size(value) for key, value in fields.items()}
         least = {
-            key: _size(key) + 2 + (min(size, _LEAST_SHARE) if _can_shrink(fields[key]) else size)
+            key: _size(key)
+            + 2
+            + (min(size, _LEAST_SHARE) if _can_shrink(fields[key]) and _rank(key, size) else size)
             for key, size in sizes.items()
         }
-        # Small fields come first, since they hold the ids, counts and cursors.
         chosen, spare = [], room - 1
-        for key in sorted(fields, key=lambda key: sizes[key] > _LEAST_SHARE):
+        for key in sorted(fields, key=lambda key: _rank(key, sizes[key])):
             if least[key] <= spare:
                 chosen.append(key)
                 spare -= least[key]
@@ -100,6 +110,11 @@ class _Cutter:
     def _record(self, path: str, what: str) -> None:
         place = path if len(path) <= 50 else f"…{path[-50:]}"
         self._cuts.append(f"{what} of {place}" if path else what)
+
+
+def _rank(key: str, size: int) -> int:
+    """Which fields keep their place when not all can: cursors and counts, then other small ones."""
+    return 0 if size < 500 and _PAGING.search(key) else 1 if size <= _LEAST_SHARE else 2
 
 
 def _can_shrink(value: Any) -> bool:

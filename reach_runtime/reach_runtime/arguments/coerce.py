@@ -4,6 +4,7 @@ import math
 import re
 from typing import Any
 
+from reach_runtime.arguments.explain import MOST_PROBLEMS
 from reach_runtime.arguments.parse import BadArguments, parse_json
 from reach_runtime.arguments.place import Place
 from reach_sandbox.wire.convert import Unsendable, to_json
@@ -22,7 +23,7 @@ def coerce(place: Place, value: Any) -> Any:
     if type(value) is dict:
         value = _coerce_fields(place, value)
     elif type(value) is list:
-        value = [_under_all(place.of_item(index), item) for index, item in enumerate(value)]
+        value = _coerce_items(place, value)
     else:
         return value
     if place.branches and not place.accepts(value):
@@ -33,6 +34,17 @@ def coerce(place: Place, value: Any) -> Any:
             if len(fitting) == 1 or place.accepts(candidate):
                 return candidate
     return value
+
+
+def _coerce_items(place: Place, items: list[Any]) -> list[Any]:
+    coerced, hopeless = [], 0
+    for index, item in enumerate(items):
+        places = place.of_item(index)
+        coerced.append(_under_all(places, item))
+        hopeless += not all(each.accepts(coerced[-1]) for each in places)
+        if hopeless > MOST_PROBLEMS:
+            return coerced + items[index + 1 :]
+    return coerced
 
 
 def _coerce_fields(place: Place, fields: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from reach_runtime.arguments.validator import Validator, follow
 
+_OPENERS = ("patternProperties", "unevaluatedProperties", "additionalProperties")
 _TYPE_NAMES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 
 
@@ -72,6 +73,27 @@ class Place:
         return {name for part in self.parts for name in part.schema.get("required", ())}
 
     @cached_property
+    def names(self) -> dict[str, None]:
+        """Every property that is mentioned here, in order."""
+        return {
+            name: None
+            for each in self.alternatives
+            for word in ("properties", "required")
+            for name in each.schema.get(word, ())
+        }
+
+    @cached_property
+    def is_closed(self) -> bool:
+        """Whether it lists its properties, and says nothing of others."""
+        schemas = [each.schema for each in self.alternatives]
+        return any("properties" in schema for schema in schemas) and not any(
+            "$dynamicRef" in schema
+            or not follow(self._validator.schema, schema.get("$ref", "#"))
+            or any(schema.get(word, False) is not False for word in _OPENERS)
+            for schema in schemas
+        )
+
+    @cached_property
     def first_items(self) -> list[Place]:
         return next(filter(None, (list(p._listed("prefixItems", "items")) for p in self.parts)), [])
 
@@ -89,10 +111,6 @@ class Place:
     def of_item(self, index: int) -> list[Place]:
         return self.first_items[index : index + 1] or self.other_items
 
-    def has_unfollowed_reference(self) -> bool:
-        reference = self.schema.get("$ref", "#")
-        return "$dynamicRef" in self.schema or not follow(self._validator.schema, reference)
-
     def _reachable(self, neighbours: Any) -> list[Place]:
         found, seen = [self], {self}
         for place in found:
@@ -109,9 +127,9 @@ class Place:
     def _in_place(self) -> Iterator[Place]:
         yield from self._conjuncts()
         yield from self._listed("anyOf", "oneOf")
-        yield from (self._at(word) for word in ("then", "else") if word in self.schema)
-        for name in self.schema.get("dependentSchemas", ()):
-            yield self._at("dependentSchemas", name)
+        yield from (self._at(word) for word in ("if", "then", "else") if word in self.schema)
+        for word in ("dependentSchemas", "dependencies"):
+            yield from (self._at(word, name) for name in self.schema.get(word, ()))
 
     def _inward(self) -> Iterator[Place]:
         yield from self._in_place()

@@ -1,7 +1,6 @@
 """Compile a JSON Schema so that it can neither reach outside nor stall the supervisor."""
 
 import math
-from datetime import datetime, time
 from functools import cached_property
 from typing import Any, NoReturn
 from urllib.parse import unquote
@@ -9,43 +8,58 @@ from urllib.parse import unquote
 import jsonschema_rs
 
 from reach_policies.errors import ConfigError
+from reach_runtime.arguments.strings import PYTHON_FORMATS, PythonPattern
 from reach_sandbox.wire.plain import path_text
 
 _MAX_INLINE_WEIGHT = 20_000
+_PATTERN_BYTES = 64 << 20
+_LINEAR = {"pattern_options": jsonschema_rs.RegexOptions(size_limit=_PATTERN_BYTES)}
+_BACKTRACKING = {"pattern_options": jsonschema_rs.FancyRegexOptions()}
+_PYTHON_RE: dict[str, Any] = {"keywords": {"pattern": PythonPattern}}
 _OPAQUE = ("$dynamicRef", "$recursiveRef", "unevaluatedProperties", "unevaluatedItems")
 
 
 class Validator:
-    def __init__(self, schema: Any, check_formats: bool = False) -> None:
+    def __init__(self, schema: Any, from_hints: bool = False) -> None:
+        """A schema made from hints means its formats, and Python's \\w, which takes any script."""
         self.schema = schema
-        self._options: dict[str, Any] = {
+        common: dict[str, Any] = {
             "retriever": _refuse_to_fetch,
-            "mask": "it",
-            "pattern_options": jsonschema_rs.RegexOptions(),  # linear time
+            "validate_formats": from_hints,
+            "formats": PYTHON_FORMATS,
         }
-        if check_formats:
-            self._options |= {"validate_formats": True, "formats": _PYTHON_FORMATS}
+        engines = [_PYTHON_RE] * (from_hints and "\\\\w" in repr(schema)) + [
+            _LINEAR,
+            _BACKTRACKING,
+            _PYTHON_RE,
+        ]
+        for engine in engines:
+            self._options: dict[str, Any] = common | engine
+            try:
+                compiled = jsonschema_rs.validator_for(schema, mask="it", **self._options)
+                break
+            except ValueError as error:
+                problem = str(error).partition("\n")[0]
+        else:
+            raise ConfigError(_explain(schema) or problem)
         # Such a schema can take exponential time on a small value, so it is run under a deadline.
-        self.may_stall = _weight(schema, schema, {}) > _MAX_INLINE_WEIGHT
-        try:
-            compiled = jsonschema_rs.validator_for(schema, **self._options)
-        except ValueError:
-            self.may_stall = True  # or else it is wrong, which the next line finds
-            self._options["pattern_options"] = jsonschema_rs.FancyRegexOptions()
-            compiled = self._compile_or_explain()
+        self.may_stall = engine is not _LINEAR or _weight(schema, schema, {}) > _MAX_INLINE_WEIGHT
         self.is_valid = compiled.is_valid
-        self.errors = compiled.iter_errors
+        self._compiled = compiled
+
+    def errors(self, value: Any, only_first: bool) -> list[jsonschema_rs.ValidationError]:
+        if not only_first:
+            return list(self._compiled.iter_errors(value))
+        try:
+            self._compiled.validate(value)
+        except jsonschema_rs.ValidationError as error:
+            return [error]
+        return []
 
     @cached_property
     def parts(self) -> jsonschema_rs.ValidatorMap:
         """A validator for each subschema, by JSON pointer."""
         return jsonschema_rs.validator_map_for(self.schema, **self._options)
-
-    def _compile_or_explain(self) -> jsonschema_rs.Validator:
-        try:
-            return jsonschema_rs.validator_for(self.schema, **self._options | {"mask": None})
-        except ValueError as error:
-            raise ConfigError(_explain(self.schema) or str(error).partition("\n")[0]) from None
 
 
 def follow(root: Any, reference: str) -> tuple[str, Any] | None:
@@ -85,7 +99,8 @@ def _explain(schema: Any) -> str | None:
     from jsonschema import Draft202012Validator, exceptions, validators
 
     dialect = validators.validator_for(schema, Draft202012Validator)
-    error = exceptions.best_match(dialect(dialect.META_SCHEMA).iter_errors(schema))
+    checker = dialect(dialect.META_SCHEMA, format_checker=dialect.FORMAT_CHECKER)
+    error = exceptions.best_match(checker.iter_errors(schema))
     while error and error.context:  # of the forms that a keyword may take, the first is the usual
         error = error.context[0]
     return error and f"{path_text(list(error.absolute_path))}: {error.message:.300}"
@@ -93,18 +108,3 @@ def _explain(schema: Any) -> str | None:
 
 def _refuse_to_fetch(address: str) -> NoReturn:
     raise ValueError("references to other documents are not followed")
-
-
-def _parses_as(kind: type[datetime] | type[time]) -> Any:
-    def check(text: str) -> bool:
-        try:
-            kind.fromisoformat(text)
-        except ValueError:
-            return False
-        return True
-
-    return check
-
-
-# RFC 3339 demands an offset, which Python's types do not.
-_PYTHON_FORMATS = {"date-time": _parses_as(datetime), "time": _parses_as(time)}

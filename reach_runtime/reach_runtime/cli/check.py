@@ -1,6 +1,7 @@
 """What `reach check` finds."""
 
 import json
+import os
 from fnmatch import fnmatchcase
 from operator import attrgetter
 from typing import Any
@@ -25,7 +26,11 @@ def report(reach: AgentReach, names: list[str]) -> dict[str, Any]:
             errors.append(str(error))
     if not tools:  # a policy by itself: show what each of its entries would give
         for pattern, title in {"": "(defaults)", **{each: each for each in policy.entries}}.items():
-            found[title] = {"policy": _settings(policy.for_tool(pattern))}
+            effective = policy.for_tool(pattern)
+            found[title] = {"policy": _settings(effective)}
+            sandbox = effective.policy.sandbox
+            absent = (path for path in (*sandbox.read, *sandbox.write) if not os.path.exists(path))
+            warnings += [f"{title} is granted {path}, which does not exist." for path in absent]
     elif not names:
         warnings = [
             f"The policy entry {pattern!r} matches no tool."

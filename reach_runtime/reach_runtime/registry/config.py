@@ -30,12 +30,14 @@ class Config:
             for spec in _specs_in(entry):
                 registry.add(spec, declaration=entry)
         for entry in self._items("tools"):
-            fields = dict(entry.entries(known=(*_TOOL_KEYS, *TOP_KEYS)))
+            fields = dict(entry.entries(known=(*_TOOL_KEYS, *TOP_KEYS, "policy")))
             if missing := {"name", "handler"} - fields.keys():
                 raise entry.mistake(f"needs a {min(missing)}.")
             spec = ToolSpec(**{key: fields[key].value for key in fields.keys() & _TOOL_KEYS})
             policy = {key: each.value for key, each in fields.items() if key in TOP_KEYS}
-            registry.add(spec, declaration=entry, policy=replace(entry, value=policy))
+            if policy and "policy" in fields:
+                raise entry.mistake(f"has {min(policy)} outside its policy; move it in.")
+            registry.add(spec, False, entry, fields.get("policy") or replace(entry, value=policy))
 
     def _items(self, key: str) -> list[Section]:
         return list(self._parts[key].items()) if key in self._parts else []
@@ -48,6 +50,7 @@ def _specs_in(entry: Section) -> list[ToolSpec]:
     found = importlib.util.spec_from_file_location(name, file)
     if not (found and found.loader):
         raise entry.mistake(f"{entry.value} is not a Python file.")
+    sys.path.append(os.path.dirname(file))
     sys.modules[name] = module = importlib.util.module_from_spec(found)
     try:
         found.loader.exec_module(module)

@@ -19,6 +19,8 @@ def as_schema(parameters: Any) -> dict[str, Any]:
         raise ConfigError("parameters is over the limit of 1 MB") from None
     if not isinstance(schema, dict):
         raise ConfigError(f"parameters should be a JSON Schema, not {parameters!r:.60}")
+    if schema.get("$schema") == "http://json-schema.org/schema#":  # which means "the latest"
+        del schema["$schema"]
     if not _is_schema(schema):
         schema = {"properties": schema}
     if schema.get("type", "object") != "object":
@@ -45,6 +47,7 @@ def _is_schema(mapping: dict[str, Any]) -> bool:
         or any(isinstance(value, list) for value in mapping.values())
         or (
             isinstance(properties, dict)
-            and all(isinstance(each, dict) for each in properties.values())
+            and all(isinstance(each, dict | bool | str) for each in properties.values())
+            and not isinstance(properties.get("type"), str)
         )
     )

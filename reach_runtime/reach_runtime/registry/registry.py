@@ -44,6 +44,8 @@ class Registry:
         policy: Section | None = None,
     ) -> Tool | None:
         """Returns the tool that it replaces. The sections say where in a file it was declared."""
+        if not isinstance(spec, ToolSpec):
+            raise ConfigError("register() takes a ToolSpec. For a function, use reach.tool(f).")
         in_code = Section.in_code(spec.policy, f"tool {spec.name!s:.128}")
         declaration = declaration or in_code
         if not (isinstance(spec.name, str) and _NAME.fullmatch(spec.name)):
@@ -69,9 +71,14 @@ class Registry:
     def is_redefinition(self, spec: ToolSpec) -> bool:
         """Whether this is a registered function defined again, as when a notebook cell is rerun."""
         old = self.by_name.get(spec.name)
-        return old is not None and all(
-            getattr(old.job.handler, part, None) == getattr(spec.handler, part, ...)
-            for part in ("__module__", "__qualname__")
+        is_named = getattr(spec.handler, "__name__", "<lambda>") != "<lambda>"
+        return (
+            old is not None
+            and is_named
+            and all(
+                getattr(old.job.handler, part, None) == getattr(spec.handler, part, ...)
+                for part in ("__module__", "__qualname__")
+            )
         )
 
     def remove(self, name: str) -> Tool:

@@ -56,7 +56,9 @@ def _job(spec: ToolSpec, policy: ToolPolicy, folder: str) -> Job:
             return value
         raise TypeError(f'{role} should be a function or "file.py:func", not {value!r:.60}')
 
-    setup = {name: function(each, f"setup {name}") for name, each in dict(spec.setup or {}).items()}
+    if not isinstance(spec.setup, Mapping | None):
+        raise TypeError(f"setup should map parameters to functions, not be {spec.setup!r:.60}")
+    setup = {name: function(each, f"setup {name}") for name, each in (spec.setup or {}).items()}
     sandbox = policy.sandbox
     return Job(
         function(spec.handler, "handler"),

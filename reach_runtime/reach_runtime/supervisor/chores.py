@@ -51,7 +51,7 @@ def do_chore(json: bytes, recipe: str | None = None, **output: Any) -> msgspec.R
     if recipe is None:
         return msgspec.Raw(msgspec.json.encode(shape_result(json, **output)))
     try:
-        arguments, ignored, coerced = _checker(recipe).check(json)  # type: ignore[misc]
+        arguments, ignored, coerced = _checker(recipe).check(json)
     except BadArguments as error:
         raise ToolError("invalid_arguments", str(error)) from None
     return msgspec.Raw(msgspec.json.encode([msgspec.Raw(arguments), ignored, coerced]))

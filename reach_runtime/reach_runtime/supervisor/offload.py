@@ -8,7 +8,6 @@ import msgspec
 
 from reach_policies.model import OutputPolicy
 from reach_runtime.arguments.checker import Checked, Checker
-from reach_runtime.arguments.parse import as_text, read_arguments
 from reach_runtime.registry.tool import Tool
 from reach_runtime.supervisor.chores import read_result, shape_result
 from reach_sandbox import ToolError
@@ -58,18 +57,14 @@ class Offload:
             for enforce in (True, False)
         }
 
-    def check(self, tool: Tool, checker: Checker, given: Any) -> Steps[Checked]:
-        is_text = isinstance(given, str | bytes)
-        json = as_text(given).encode() if is_text else read_arguments(given)[1]
+    def check(self, tool: Tool, checker: Checker, json: bytes) -> Steps[Checked]:
         options = {"recipe": checker.recipe.decode()}
-        seconds = 1 + 2 * len(json) / MEGABYTE
+        seconds = 1 + 2 * len(json) // MEGABYTE
         try:
             done = yield from self._run(tool, json, options, seconds)
         except Fault as fault:
             if fault.cut_off and fault.kind != "worker_crashed":
-                why = (
-                    f"The arguments are too intricate to check within the limit of {seconds:.0f} s."
-                )
+                why = f"The arguments are too intricate to check within the limit of {seconds} s."
                 raise Fault("invalid_arguments", why) from None
             raise Fault(fault.code or fault.kind, fault.message, may_pass=fault.may_pass) from None
         arguments, ignored, coerced = _CHECKED.decode(done)
@@ -77,7 +72,7 @@ class Offload:
 
     def shape(self, tool: Tool, json: bytes, output: OutputPolicy) -> Steps[Shaped]:
         options = dict(output) | ({} if _has_markup(json) else {"html": "keep"})
-        seconds = 2 + (6 if output.html == "sanitize" else 2) * len(json) / MEGABYTE
+        seconds = 2 + (6 if output.html == "sanitize" else 2) * len(json) // MEGABYTE
         try:
             data, cut = msgspec.json.decode((yield from self._run(tool, json, options, seconds)))
         except Fault as fault:

@@ -13,7 +13,7 @@ import msgspec
 from reach_policies.errors import ConfigError
 from reach_policies.gate import Gate
 from reach_policies.retry import pause_before_retry
-from reach_runtime.arguments.checker import Checker
+from reach_runtime.arguments.checker import Checker, Slow
 from reach_runtime.arguments.parse import BadArguments
 from reach_runtime.registry.registry import Registry
 from reach_runtime.registry.tool import Tool
@@ -51,15 +51,19 @@ class Supervisor:
         """A patient call waits for its place however long that takes."""
         if self._is_closed:
             raise ConfigError("This AgentReach has been closed.")
+        if context is not None and not isinstance(context, CallContext):
+            raise TypeError(f"context should be a CallContext, not {context!r:.60}.")
         if not (tool := self.registry.by_name.get(name) if isinstance(name, str) else None):
             name = valid_text(str(name)[:128])
             return Call(name, context).failed(self.registry.unknown(name), None)
         call, policy = Call(tool.name, context), tool.policy
         try:
             checker = tool.checker or (yield from self.describe(tool, call))
-            arguments, call.ignored, coerced = checker.check(given, True) or (
-                yield from self._offload.check(tool, checker, given)
-            )
+            try:
+                checked = checker.check(given, quickly=True)
+            except Slow as slow:
+                checked = yield from self._offload.check(tool, checker, slow.json)
+            arguments, call.ignored, coerced = checked
             if coerced:
                 log.debug("%s: coerced %s (trace %s)", tool.name, coerced, call.trace_id)
             reply = yield from self._run(tool, call, arguments, timeout_override, patient)

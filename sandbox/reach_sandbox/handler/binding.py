@@ -1,6 +1,7 @@
 """Turn JSON arguments into the values that a handler's hints ask for."""
 
 import typing
+import warnings
 from collections.abc import Callable, Iterator
 from datetime import date
 from decimal import Decimal
@@ -45,7 +46,7 @@ class Binding:
             if (value := arguments.get(name)) is not None:
                 try:
                     arguments[name] = convert(value)
-                except ValueError as error:
+                except (ValueError, OverflowError, SystemError) as error:  # the last, for 10**400
                     raise WrongArgument(_explain(name, value, error)) from None
         for name, field in self._fields.items():
             if name not in arguments and not field.is_required():
@@ -71,7 +72,8 @@ def _converter(hint: Any) -> Callable[[Any], Any] | None:
     import pydantic
 
     try:
-        adapter = pydantic.TypeAdapter(hint)
+        with warnings.catch_warnings(action="ignore"):  # of a Field's default, used elsewhere
+            adapter = pydantic.TypeAdapter(hint)
         adapter.rebuild()
     except pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation:
         return None  # only a tool with its own schema gets here; it is given plain JSON
@@ -95,7 +97,7 @@ def _leaves(hint: Any) -> Iterator[Any]:
         yield hint
 
 
-def _explain(name: str, value: Any, error: ValueError) -> str:
+def _explain(name: str, value: Any, error: Exception) -> str:
     if not hasattr(error, "errors"):
         return f"{name}: got {value!r:.80}; {error}."
     return " ".join(

@@ -6,10 +6,11 @@ from typing import Annotated, Any, cast
 
 from pydantic import Field, PydanticUndefinedAnnotation, PydanticUserError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import SchemaError
 
 from reach_sandbox.handler.signature import NO_DEFAULT, Parameter, read_signature, underlying
 
-_UNUSABLE_HINT = (PydanticUserError, PydanticUndefinedAnnotation, NameError)
+_UNUSABLE_HINT = (PydanticUserError, PydanticUndefinedAnnotation, NameError, SchemaError)
 
 
 def description_of(handler: Callable[..., Any]) -> str:
@@ -39,7 +40,7 @@ def _schema(parameters: list[Parameter]) -> dict[str, Any]:
 def _field(parameter: Parameter) -> Any:
     if parameter.unresolved:
         raise NameError(parameter.unresolved)
-    hint = Annotated[parameter.hint, parameter.field] if parameter.field else parameter.hint
+    hint = parameter.hint
     if parameter.default is None:
         hint = hint | None
     default = ... if parameter.default is NO_DEFAULT else parameter.default
@@ -50,6 +51,8 @@ def _blame(parameter: Parameter) -> None:
     try:
         _schema([parameter])
     except _UNUSABLE_HINT as error:
+        if isinstance(error, SchemaError):
+            raise TypeError(f"parameter {parameter.name!r}: {error}") from error
         why = parameter.unresolved or f"{parameter.hint!r} has no JSON form"
         raise TypeError(
             f"parameter {parameter.name!r} gives no schema: {why}. Give it a type that is defined"
@@ -64,6 +67,11 @@ class _Closed(GenerateJsonSchema):
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+    def decimal_schema(self, schema: Any) -> JsonSchemaValue:
+        generated = super().decimal_schema(schema)
+        generated["anyOf"][-1] = {"type": "string", "format": "decimal"}  # for a long pattern
+        return generated
 
     def generate_inner(self, schema: Any) -> JsonSchemaValue:
         generated = super().generate_inner(schema)

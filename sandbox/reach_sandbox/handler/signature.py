@@ -18,7 +18,7 @@ class Parameter(NamedTuple):
     name: str
     hint: Any
     default: Any
-    field: Any = None  # a pydantic Field(...) written where the default goes
+    field: Any = None  # a pydantic Field(...), which may hold the default
     unresolved: str | None = None  # why the hint could not be evaluated
 
 
@@ -70,10 +70,13 @@ def _read_parameter(declared: inspect.Parameter, namespace: dict[str, Any]) -> P
         hint = typing.get_type_hints(holder, namespace, include_extras=True)["hint"]
     except (NameError, AttributeError, SyntaxError, TypeError) as error:
         return Parameter(declared.name, Any, declared.default, unresolved=str(error))
-    fields = sys.modules.get("pydantic.fields")
-    if fields and isinstance(field := declared.default, fields.FieldInfo):
-        return Parameter(declared.name, hint, NO_DEFAULT, field)
-    return Parameter(declared.name, hint, declared.default)
+    default, field = declared.default, None
+    if fields := sys.modules.get("pydantic.fields"):
+        if isinstance(default, fields.FieldInfo):
+            hint, default = Annotated[hint, default], NO_DEFAULT
+        if default is NO_DEFAULT and typing.get_origin(hint) is Annotated:
+            field = fields.FieldInfo.from_annotation(hint)
+    return Parameter(declared.name, hint, default, field)
 
 
 def _namespace(handler: Callable[..., Any]) -> dict[str, Any]:
