@@ -76,11 +76,11 @@ def test_ctrl_c_kills_the_running_call_and_drops_the_queue(application, tmp_path
     assert not list((tmp_path / "tmp").iterdir())  # at exit, without close()
 
 
-def test_interrupts_at_any_moment_leak_no_place_in_the_gate(python, write):
+def test_interrupts_at_any_moment_leak_no_place_in_the_gate_or_pool(python, write):
     application = """
         import random, signal
         from reach_runtime import AgentReach
-        reach = AgentReach()
+        reach = AgentReach(max_processes=4)
         reach.tool(lambda n: n, name="echo", max_concurrency=1)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         random.seed(1)
@@ -194,6 +194,55 @@ def test_a_run_of_warm_calls_lets_other_tasks_run(reach):
                     await reach.invoke("one")
 
     asyncio.run(main())
+
+
+def test_a_blocked_loop_costs_no_call(reach):
+    reach.tool(lambda: [time.sleep(0.05), os.getpid()][1], name="nap", timeout_ms=400)
+
+    async def main():
+        worker = (await reach.invoke("nap")).unwrap()
+        call = asyncio.create_task(reach.invoke("nap"))
+        await asyncio.sleep(0.01)
+        eventually(lambda: is_dead(worker))  # the launcher ends it, past its deadline
+        return [(await call).ok, (await reach.invoke("nap")).ok]
+
+    assert asyncio.run(main()) == [True, True]
+
+
+def test_a_blocking_call_never_waits_for_ever_on_its_own_loop(reach):
+    reach.tool(lambda: 1, name="cold")
+    reach.tool(lambda: time.sleep(0.2), name="narrow", max_concurrency=1)
+
+    async def main():
+        calls = asyncio.gather(reach.invoke("cold"), reach.invoke("narrow"))
+        await asyncio.sleep(0.001)
+        assert reach.execute("cold").ok
+        assert reach.execute_many([("narrow", {})])[0]["error_type"] == "busy"
+        assert all(result.ok for result in await calls)
+
+    asyncio.run(main())
+
+
+def test_an_application_short_of_descriptors_or_without_stderr(python, write):
+    application = """
+        import asyncio, os, resource, time
+        from reach_runtime import AgentReach
+        os.close(2)
+        reach = AgentReach(max_processes=100)
+        for n in range(20):
+            reach.tool(lambda: time.sleep(0.01), name=f"t{n}")
+        resource.setrlimit(resource.RLIMIT_NOFILE, (50, 1000))
+        print(all(reach.execute(f"t{n}").ok for n in range(20)))
+        async def main():
+            await reach.invoke("t0")
+            try:
+                for _ in range(50):
+                    os.dup(1)
+            except OSError:
+                print((await reach.invoke("t0")).ok)
+        asyncio.run(main())
+    """
+    assert python(write("app.py", application)) == "True\nTrue"
 
 
 def test_closing_ends_calls_and_gives_everything_back(out):

@@ -59,6 +59,13 @@ def test_a_process_left_behind_ends_with_the_call(run):
     assert is_dead(run(tool, sandbox={"subprocess": True}).unwrap())
 
 
+def test_a_child_that_signals_its_group_spares_the_worker(run):
+    command = ["timeout", "0.05", "sleep", "5"]
+    assert (
+        run(lambda: subprocess.run(command).returncode, sandbox={"subprocess": True})["data"] == 124
+    )
+
+
 def test_the_override_can_only_shorten_the_timeout(reach):
     reach.tool(lambda: time.sleep(30), name="slow", timeout_ms=300)
     assert "50 ms" in reach.execute("slow", timeout_override=0.05).text

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import anyio.to_thread
 import psutil
 import pytest
 
@@ -84,6 +85,7 @@ def test_a_worker_with_work_left_running_is_retired(run, handler):
 def test_idle_executor_threads_do_not_cost_a_worker(reach):
     @reach.tool
     async def in_thread():
+        await anyio.to_thread.run_sync(os.getpid)
         return await asyncio.to_thread(os.getpid)
 
     assert len({reach.execute("in_thread").unwrap() for _ in range(5)}) == 1

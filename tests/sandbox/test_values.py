@@ -154,6 +154,7 @@ TABLE = pd.DataFrame({"city": ["a", "a", "b"], "n": [1, 2, 4]})
         (np.array(["2026-01-02", "NaT"], "M8[ns]"), ["2026-01-02T00:00:00.000000000", None]),
         (TABLE[TABLE.n > 1], {"columns": ["city", "n"], "rows": [["a", 2], ["b", 4]]}),
         (TABLE.groupby("city").sum(), {"columns": ["city", "n"], "rows": [["a", 3], ["b", 4]]}),
+        (pd.Series({2023: 5, 2024: 7}), {"2023": 5, "2024": 7}),
         (TABLE.groupby("city").n.sum(), {"a": 3, "b": 4}),
         (
             pd.DataFrame(

@@ -12,6 +12,7 @@ import msgspec
 
 from reach_policies.errors import ConfigError
 from reach_policies.gate import Gate
+from reach_policies.model import ToolPolicy
 from reach_policies.retry import pause_before_retry
 from reach_runtime.arguments.checker import Checker, Slow
 from reach_runtime.arguments.parse import BadArguments
@@ -130,26 +131,29 @@ class Supervisor:
             raise Fault("timeout", "No time was left to make the call.", may_pass=True)
         queue_until = math.inf if patient else monotonic() + policy.queue_ms / 1000
         try:
-            if not gate.enter(call, policy.max_concurrency):
-                yield from _queue(gate, call, policy.max_concurrency, queue_until)
-            while True:
-                try:
-                    reply = yield from self.pool[tool.job].run(
-                        arguments, seconds, call.printed, queue_until, call.context, call.trace_id
-                    )
-                    break
-                except Fault as fault:
-                    call.note(fault, policy)
-                    pause = pause_before_retry(policy, fault, call.attempts, _chance())
-                    if pause is None:
-                        raise
-                yield from sleep(pause)
-                call.attempts += 1
-            gate.leave(call)  # not in a finally, which Ctrl-C could cut short
+            try:
+                if not gate.enter(call, policy.max_concurrency):
+                    yield from _queue(gate, call, policy.max_concurrency, queue_until)
+                while True:
+                    try:
+                        crew = self.pool[tool.job]
+                        return (
+                            yield from crew.run(
+                                arguments,
+                                seconds,
+                                call.printed,
+                                queue_until,
+                                call.context,
+                                call.trace_id,
+                            )
+                        )
+                    except Fault as fault:
+                        yield from _prepare_retry(call, fault, policy)
+            finally:
+                gate.leave(call)
         except BaseException:
-            gate.leave(call)
+            gate.leave(call)  # again, since Ctrl-C may have cut the first short
             raise
-        return reply
 
     def _without_markup(self, tool: Tool, message: str) -> Steps[str]:
         json = msgspec.json.encode(message)
@@ -161,6 +165,15 @@ class Supervisor:
         except Fault:
             return "The handler failed, with a message whose HTML could not be read."
         return str(shaped[0])
+
+
+def _prepare_retry(call: Call, fault: Fault, policy: ToolPolicy) -> Steps[None]:
+    """Raises the fault if there is to be none."""
+    call.note(fault, policy)
+    if (pause := pause_before_retry(policy, fault, call.attempts, _chance())) is None:
+        raise fault
+    yield from sleep(pause)
+    call.attempts += 1
 
 
 def _queue(gate: Gate, call: Call, limit: int, deadline: float) -> Steps[None]:

@@ -16,9 +16,14 @@ class CallContext(Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         for name in ("user_id", "tenant_id", "trace_id", "task_id", "idempotency_key"):
-            if not isinstance(value := getattr(self, name), str | None):
-                raise TypeError(f"{name} must be text, not {value!r}; pass str({name}).")
-        roles = tuple(self.roles)
-        if isinstance(self.roles, str) or not all(isinstance(role, str) for role in roles):
+            if (value := getattr(self, name)) is not None:
+                force_setattr(self, name, _text(name, value))
+        if isinstance(self.roles, str):
             raise TypeError(f"roles must be a list of names, not {self.roles!r}.")
-        force_setattr(self, "roles", roles)
+        force_setattr(self, "roles", tuple(_text("a role", role) for role in self.roles))
+
+
+def _text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be text, not {value!r}; convert it with str().")
+    return value.encode().decode()  # a plain str, and one that can be sent

@@ -1,11 +1,11 @@
 """Send a callable from the application's own code by value, with the globals that it uses.
 
-Its module is never run again in the sandbox. A parcel is two or more pickles that share one memo:
-the first holds the contents; each later one fills the application's modules with just those
-attributes that the travelling code names.
+Its module is not run again to load it. A parcel is a series of pickles that share one memo: the
+contents; lists of attributes to set, until an empty one; and the classes that travelled. One of the
+application's modules is sent empty, then given just the attributes that the travelling code names.
 """
 
-import functools
+import dis
 import io
 import os
 import sys
@@ -18,12 +18,16 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from reach_sandbox.confinement.paths import is_library
-from reach_sandbox.handler.unpacking import cached
+from reach_sandbox.handler import reducers
+from reach_sandbox.handler.pinning import Pins
 
-_registering = threading.RLock()  # cloudpickle's list of by-value modules is process-wide
-_LruCache = type(functools.cache(int))
-_COMPILED = ("__pydantic_validator__", "__pydantic_serializer__")
 _RUNTIME = {"reach_sandbox", "reach_policies", "reach_connectors", "reach_runtime"}
+_registering = threading.RLock()  # cloudpickle's list of by-value modules is process-wide
+os.register_at_fork(
+    before=_registering.acquire,
+    after_in_parent=_registering.release,
+    after_in_child=_registering._at_fork_reinit,  # type: ignore[attr-defined]
+)
 
 
 class Parcel(NamedTuple):
@@ -44,41 +48,45 @@ def pack(contents: object) -> Parcel:
             while attributes := pickler.attributes_still_needed():
                 pickler.dump(attributes)
             pickler.dump([])
+            pickler.dump(pickler.classes)
         except Exception as error:
             raise CannotTravel(_explain(error)) from error
     return Parcel(stream.getvalue(), sorted(pickler.carried))
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, stream: io.BytesIO, own: set[str]) -> None:
+    def __init__(self, stream: io.BytesIO, own: dict[str, ModuleType]) -> None:
         super().__init__(stream)
         self.carried: set[str] = set()
-        self._own = own | {"__main__"}
+        self.classes: Pins = {}
+        self._own = own | {"__main__": sys.modules["__main__"]}
+        self._namespaces = {id(vars(module)): name for name, module in self._own.items()}
         self._named: set[str] = set()
-        self._deferred: list[tuple[object, dict[str, Any]]] = []
+        self._deferred: reducers.Attributes = []
         self._unsent: dict[ModuleType, set[str]] = {}
 
+    def persistent_id(self, obj: Any) -> None:
+        """Sees every object, and so can stop a module's secrets from travelling unasked."""
+        if id(obj) in self._namespaces:
+            raise TypeError(f"it holds every global of {self._namespaces[id(obj)]}")
+
     def reducer_override(self, obj: Any) -> Any:
-        if obj is os.environ:
-            return getattr, (os, "environ")  # the worker's, not a copy of the application's
+        if isinstance(obj, type):
+            return self._reduce_class(obj)
+        if special := reducers.special_reduction(obj, self._own):
+            return special
         if isinstance(obj, ModuleType) and obj.__name__ in self._own:
             self._unsent[obj] = set(vars(obj)) - {"__builtins__", "__spec__", "__loader__"}
             return ModuleType, (obj.__name__,)
-        if isinstance(obj, _LruCache) and obj.__module__ in self._own:
-            return cached, (obj.__wrapped__, obj.cache_parameters())
-        if isinstance(obj, functools.cached_property):
-            return functools.cached_property, (obj.func,), {"attrname": obj.attrname}
         if isinstance(obj, FunctionType) and obj.__globals__.get("__name__") in self._own:
-            names = set(_names(obj.__code__))
-            self._named |= names
-            self._note(obj.__globals__, names & obj.__globals__.keys())
-            return super().reducer_override(_with_readable_hints(obj))
-        reduced = super().reducer_override(obj)
-        if isinstance(obj, type) and isinstance(reduced, tuple) and len(reduced) > 2:
-            self._thin_out(obj, reduced[2][0])
-        return reduced
+            for code in _with_inner_code(obj.__code__):
+                self._named.update(code.co_names)
+                used = {op.argval for op in dis.get_instructions(code) if "GLOBAL" in op.opname}
+                self._note(obj.__globals__, used & obj.__globals__.keys())
+            obj = reducers.with_readable_hints(obj)
+        return super().reducer_override(obj)
 
-    def attributes_still_needed(self) -> list[tuple[object, dict[str, Any]]]:
+    def attributes_still_needed(self) -> reducers.Attributes:
         needed, self._deferred = self._deferred, []
         for module, unsent in self._unsent.items():
             if names := unsent & self._named:
@@ -87,13 +95,17 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 needed.append((module, {name: vars(module)[name] for name in names}))
         return needed
 
-    def _thin_out(self, cls: type, attributes: dict[str, Any]) -> None:
-        attributes.pop("__msgspec_cache__", None)
-        if "__pydantic_parent_namespace__" in attributes:  # every local where it was defined
-            attributes["__pydantic_parent_namespace__"] = None
-        # These are rebuilt from a schema that refers to the class, so they must wait for it.
-        if later := {name: attributes.pop(name) for name in _COMPILED if name in attributes}:
-            self._deferred.append((cls, later))
+    def _reduce_class(self, cls: type) -> Any:
+        if module := self._own.get(cls.__module__):
+            reducers.complete_class(cls)
+            if vars(module).get(cls.__name__) is cls:
+                self.classes.setdefault(cls.__module__, {})[cls.__name__] = cls
+        if special := reducers.special_reduction(cls, self._own):
+            return special
+        reduced = super().reducer_override(cls)
+        if isinstance(reduced, tuple) and len(reduced) > 2:
+            self._deferred += reducers.thin_out(cls, reduced[2][0])
+        return reduced
 
     def _note(self, namespace: dict[str, Any], names: set[str]) -> None:
         self.carried.update(
@@ -104,7 +116,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 @contextmanager
-def _by_value() -> Iterator[set[str]]:
+def _by_value() -> Iterator[dict[str, ModuleType]]:
     with _registering:
         own = {
             name: module
@@ -115,7 +127,7 @@ def _by_value() -> Iterator[set[str]]:
         for module in added:
             cloudpickle.register_pickle_by_value(module)
         try:
-            yield set(own)
+            yield own
         finally:
             for module in added:
                 cloudpickle.unregister_pickle_by_value(module)
@@ -131,29 +143,11 @@ def _is_own(name: str, namespace: dict[str, Any]) -> bool:
     return bool(folders) and not any(map(is_library, folders or ()))  # a namespace package
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _with_inner_code(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-def _with_readable_hints(function: FunctionType) -> FunctionType:
-    """cloudpickle evaluates hints, which fails on a name imported for type checkers alone."""
-    try:
-        function.__annotations__  # noqa: B018
-    except NameError:
-        copy = FunctionType(
-            function.__code__,
-            function.__globals__,
-            function.__name__,
-            function.__defaults__,
-            function.__closure__,
-            function.__kwdefaults__,
-        )
-        copy.__dict__.update(function.__dict__)
-        return copy
-    return function
+            yield from _with_inner_code(constant)
 
 
 def _explain(error: Exception) -> str:

@@ -4,7 +4,11 @@ import functools
 import io
 import pickle
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAliasType
+
+import msgspec
+
+from reach_sandbox.handler.pinning import pin
 
 
 def unpack(data: bytes) -> Any:
@@ -12,11 +16,32 @@ def unpack(data: bytes) -> Any:
     contents = unpickler.load()
     while attributes := unpickler.load():
         for owner, values in attributes:
-            for name, value in values.items():
-                setattr(owner, name, value)
+            set_all(owner, values)
+    pin(unpickler.load())
     return contents
 
 
+def set_all(owner: object, values: dict[str, Any]) -> None:
+    for name, value in values.items():
+        setattr(owner, name, value)
+
+
 def cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    """Rebuild an lru_cache helper, which pickle would otherwise look up by name."""
     return functools.lru_cache(**options)(function)
+
+
+def add_cases(dispatcher: Any, cases: dict[type, Callable[..., Any]]) -> None:
+    for kind, function in cases.items():
+        dispatcher.register(kind, function)
+
+
+def alias(name: str, value: Any, parameters: Any) -> Any:
+    return TypeAliasType(name, value, type_params=parameters)
+
+
+def struct(name: str, fields: list[tuple[Any, ...]], options: dict[str, Any]) -> type:
+    specs = [
+        (field, hint, msgspec.field(default=default, default_factory=factory, name=key))  # type: ignore[call-overload]
+        for field, hint, default, factory, key in fields
+    ]
+    return msgspec.defstruct(name, specs, **options)

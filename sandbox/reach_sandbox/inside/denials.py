@@ -19,6 +19,8 @@ def explain_denial(error: BaseException, grants: Grants) -> str | None:
     for _ in range(10):  # libraries wrap the original
         if cause is None:
             break
+        if isinstance(cause, KeyError) and cause is not error:
+            break  # a variable that was looked for, and done without
         if explanation := _explain(cause, grants):
             return explanation
         if isinstance(cause, BaseExceptionGroup):
@@ -40,6 +42,8 @@ def _explain(error: BaseException, grants: Grants) -> str | None:
         return f"The variable {name} is not passed to this tool. Add it to sandbox.env."
     if not isinstance(error, OSError) or error.errno not in (errno.EACCES, errno.EPERM):
         return None
+    if not str(error.strerror).startswith(os.strerror(error.errno)):
+        return None  # the handler's own words
     if module in _NETWORK_MODULES:
         return _NO_NETWORK
     if error.errno == errno.EACCES:

@@ -20,6 +20,8 @@ def describe_failure(number: int, error: BaseException, grants: Grants, limits: 
         retryable = bool(getattr(error, "retryable", False))
         return Failed(number, "handler_error", message, code=code, retryable=retryable)
     if grants.enforce and (denial := explain_denial(error, grants)):
+        if not isinstance(error, OSError | KeyError):  # it was wrapped, perhaps with good advice
+            denial += f" The handler raised {_summary(error):.500}"
         return Failed(number, "sandbox_denied", _text(denial), _traceback(error))
     return Failed(number, "handler_error", _summary(error)[:_MAX_CHARS], _traceback(error))
 

@@ -4,6 +4,8 @@ import _thread
 import os
 import sys
 import time
+import traceback
+from itertools import islice
 from types import FrameType
 from typing import TYPE_CHECKING
 
@@ -12,7 +14,8 @@ from reach_sandbox.wire.messages import Grants
 if TYPE_CHECKING:
     import asyncio
 
-_EXECUTOR = "concurrent.futures.thread"
+_IN_EXECUTOR = ("concurrent.futures.thread", "_worker")
+_IN_ANYIO = [("queue", "get"), ("anyio._backends._asyncio", "run")]
 
 
 class Leftovers:
@@ -53,8 +56,12 @@ class Leftovers:
         return True
 
 
-def _is_parked(frame: FrameType) -> bool:
-    return frame.f_code.co_name == "_worker" and frame.f_globals["__name__"] == _EXECUTOR
+def _is_parked(innermost: FrameType) -> bool:
+    stack = [
+        (frame.f_globals.get("__name__"), frame.f_code.co_name)
+        for frame, _ in islice(traceback.walk_stack(innermost), 3)
+    ]
+    return stack[0] == _IN_EXECUTOR or stack[1:] == _IN_ANYIO
 
 
 def _tasks(runner: asyncio.Runner) -> set[object]:

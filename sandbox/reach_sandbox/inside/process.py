@@ -1,10 +1,12 @@
 """The housekeeping of a newly forked template or worker."""
 
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 
 @contextmanager
@@ -38,3 +40,14 @@ def move_into(scratch: str) -> None:
     os.environ["HOME"] = os.environ["TMPDIR"] = scratch
     if tempfile := sys.modules.get("tempfile"):
         tempfile.tempdir = scratch  # type: ignore[attr-defined]
+
+
+def survive_group_signals() -> None:
+    """A child cannot leave the worker's group, so one that signals its own would end the worker."""
+
+    def handle_with(action: Any) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, action)
+
+    handle_with(lambda *_: None)  # unlike SIG_IGN, this is not passed on to a program
+    os.register_at_fork(after_in_child=lambda: handle_with(signal.SIG_DFL))

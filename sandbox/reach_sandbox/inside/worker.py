@@ -18,6 +18,7 @@ from reach_sandbox.inside.failures import describe_failure, invalid_result, over
 from reach_sandbox.inside.items import Items
 from reach_sandbox.inside.leftovers import Leftovers
 from reach_sandbox.inside.loading import Handler
+from reach_sandbox.inside.process import survive_group_signals
 from reach_sandbox.wire.convert import to_json
 from reach_sandbox.wire.messages import (
     MEGABYTE,
@@ -59,6 +60,8 @@ class Worker:
         except BaseException as error:
             self._channel.send(describe_failure(0, error, self._grants, self._limits))
             return
+        if self._grants.subprocess:
+            survive_group_signals()
         self._in_loop = _is_async(self._handler.function)
         if self._in_loop:
             self._loop().run_until_complete(self._serve())

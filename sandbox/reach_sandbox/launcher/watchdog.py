@@ -6,7 +6,7 @@ thread which holds the GIL there cannot delay it.
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from time import monotonic
+from time import monotonic, process_time
 
 import psutil
 
@@ -40,7 +40,7 @@ class Watchdog:
         self.next_look = min(self.next_look, now + TICK_SECONDS)
 
     def look(self, sessions: Collection[Session]) -> list[tuple[Session, Member, Reason]]:
-        now, stamps = monotonic(), self._board.stamps
+        now, cpu, stamps = monotonic(), process_time(), self._board.stamps
         patrol = now >= self._next_patrol
         self._ticks += 1
         due = [
@@ -60,7 +60,7 @@ class Watchdog:
         ]
         if patrol:
             self._processes.clear()  # pids are reused
-            self._next_patrol = now + max(PATROL_SECONDS, (monotonic() - now) / _PATROL_SHARE)
+            self._next_patrol = now + max(PATROL_SECONDS, (process_time() - cpu) / _PATROL_SHARE)
 
         # The flag is lowered a tick before sleeping, so that a call which saw it raised is seen.
         was_awake = self._board.awake[0]

@@ -35,7 +35,6 @@ class Child:
         self.slot = start.slot
         self.launcher = launcher
         self.template = template
-        self.workers = 0  # of a template
         self.is_retiring = False  # a template that goes with its last worker
         self.resting_in: list[Child] = []  # whoever removes a worker from here owns it
         self.stamps = launcher.board.stamps
@@ -62,6 +61,10 @@ class Child:
             self.channel = Channel(link, mailbox, pipe, self._lease.fileno(), max_bytes)
             launcher.send(start, [far_lease.fileno(), far_link.fileno(), mailbox, writer])
             ours.pop_all()
+
+    def __del__(self) -> None:
+        if hasattr(self, "channel"):  # dropped by its owner, as Ctrl-C can cause
+            self.close()
 
     def ask(self, number: int, request: bytes, seconds: float, printed: list[str]) -> Steps[Reply]:
         """One exchange. If it fails or is interrupted, the process is dead when this ends."""
@@ -116,7 +119,7 @@ class Child:
 
 
 def _fault(trouble: Exception, ended: Ended, seconds: float, limits: Limits) -> Fault:
-    if isinstance(trouble, Gone) and trouble.unread and ended.reason != "timeout":
+    if isinstance(trouble, Gone) and trouble.unread:
         return Fault("worker_crashed", "The worker died before it took the call.", may_pass=True)
     kind, may_pass = "worker_crashed", True
     if ended.reason in ("memory", "cpu", "processes"):

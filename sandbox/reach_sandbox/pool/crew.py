@@ -72,10 +72,12 @@ class Crew:
                 self._dismiss(worker)
                 if not (isinstance(error, Fault) and not error.started and tries):
                     raise
-        if reply.retire or isolation == "call":
+        now = monotonic()
+        # Past its deadline, as when the caller was held up, the launcher may be ending it.
+        if reply.retire or isolation == "call" or now > worker.stamps[worker.slot]:
             self._dismiss(worker)
         else:
-            worker.stamps[worker.slot] = -monotonic()
+            worker.stamps[worker.slot] = -now
             worker.resting_in = resting = self._resting.setdefault(sharers, [])
             resting.append(worker)
             if self._job.is_retired:
@@ -162,19 +164,24 @@ class Crew:
                 if self._load_fault and monotonic() < self._load_again_at:
                     raise Fault(self._load_fault.kind, self._load_fault.message)
                 loading = self._loading
-                if loading is None:
+                if loading is None or loading.is_hopeless:
                     self._loading = ours = Signal()
                     break
             yield from wait_for(loading, math.inf)  # bounded by that caller's loading clock
         try:
-            self._template = yield from load_template(self._roster, self._job, printed)
-            return self._template
+            loaded = yield from load_template(self._roster, self._job, printed)
+            with self._roster.lock:
+                if self._template:  # loaded meanwhile by one who could not wait for us
+                    self._roster.discard(loaded)
+                self._template = self._template or loaded
+                return self._template
         except Fault as fault:
             if not fault.may_pass:
                 self._note_failure(fault)  # before those who wait for this load look again
             raise
         finally:
-            self._loading = None
+            if self._loading is ours:
+                self._loading = None
             ours.set()
 
     def _start_worker(self, template: Child) -> Child:

@@ -3,7 +3,8 @@
 import os
 import pickle
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -34,15 +35,15 @@ class Job:
         """The handler as of its first use, and the names of the globals that travel with it."""
         setup = dict(self.setup)
         if all(isinstance(each, str) for each in (self.handler, *setup.values())):
-            return pickle.dumps((self.handler, None, setup)) + pickle.dumps([]), []
+            return b"".join(map(pickle.dumps, [(self.handler, None, setup), [], {}])), []
 
-        from reach_sandbox.handler.parcel import CannotTravel, pack
+        from reach_sandbox.handler.parcel import pack
 
         try:
             if isinstance(self.handler, str):
                 return pack((self.handler, None, setup))
             return pack((self.handler, Binding(read_signature(self.handler, setup)), setup))
-        except (CannotTravel, TypeError) as error:
+        except Exception as error:
             raise Fault("load_failed", str(error)) from error
 
     def confinement(self) -> Confine:
@@ -50,11 +51,10 @@ class Job:
             for path in granted:
                 if not os.path.exists(path):
                     raise Fault("load_failed", f"sandbox.{key} names {path}, which does not exist.")
-        import_path = [os.path.abspath(each) for each in sys.path]
+        import_path = _absolute(sys.path)
         # A string may name a stranger's code, which has no business reading the application's.
         if isinstance(self.handler, str):
-            named = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-            folders = [os.path.abspath(each) for each in named if each]
+            folders = _absolute(filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
         else:
             folders = import_path.copy()
         for each in (self.handler, *self.setup.values()):
@@ -69,3 +69,11 @@ class Job:
             if name in os.environ:
                 variables[name] = os.environ[name]
         return {os.fsencode(name): os.fsencode(value) for name, value in variables.items()}
+
+
+def _absolute(paths: Iterable[str]) -> list[str]:
+    found = []
+    for path in paths:
+        with suppress(FileNotFoundError):  # the working folder has been deleted
+            found.append(os.path.abspath(path))
+    return found

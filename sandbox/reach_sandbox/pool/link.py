@@ -89,6 +89,13 @@ class LauncherLink:
         scratch.remove_all(self._root)
 
 
+def _has_stderr() -> bool:
+    try:
+        return os.get_inheritable(2)  # or else it was closed, and the number reused
+    except OSError:
+        return False
+
+
 def _spawn(settings: list[str], control: int, board: int) -> int:
     """Start a fresh interpreter that shares nothing with this one but those two descriptors."""
     origins = (spec.origin for name in _NEEDED if (spec := find_spec(name)) and spec.origin)
@@ -105,6 +112,7 @@ def _spawn(settings: list[str], control: int, board: int) -> int:
             file_actions=[
                 (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
                 (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+                (os.POSIX_SPAWN_DUP2, 2 if _has_stderr() else 1, 2),
                 (os.POSIX_SPAWN_DUP2, moved[0], 3),
                 (os.POSIX_SPAWN_DUP2, moved[1], 4),
             ],

@@ -35,6 +35,6 @@ class Pool(dict[Job, Crew]):
 
     def start_afresh(self) -> None:
         """In a fork of the application: leave the parent's processes to the parent."""
-        self.clear()
         self._roster.disown()
+        self.clear()
         self._roster = Roster(self.max_processes, self._roster.idle_seconds)

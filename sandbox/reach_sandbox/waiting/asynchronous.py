@@ -8,7 +8,7 @@ from time import monotonic
 import anyio
 import anyio.lowlevel
 
-from reach_sandbox.waiting.steps import Steps, Wait
+from reach_sandbox.waiting.steps import POLL_SECONDS, Steps, Wait, suspended
 
 # Warm calls finish without ever waiting, so a run of them yields to the loop this often.
 _TURN_SECONDS = 1e-3
@@ -56,12 +56,23 @@ async def _suspend(wait: Wait, shield: bool) -> None:
         with suppress(RuntimeError):  # that loop has closed
             call_soon(scope.cancel)
 
-    # One epoll descriptor stands for all of them, which spares a task for each.
-    with scope, wait.listening(wake):
-        if not (wait.readable or wait.writable):
-            await anyio.sleep_forever()
-        with select.epoll() as poller:
-            for descriptor in {*wait.readable, *wait.writable}:
-                mask = select.EPOLLIN if descriptor in wait.readable else 0
-                poller.register(descriptor, mask | (descriptor in wait.writable) * select.EPOLLOUT)
-            await anyio.wait_readable(poller.fileno())
+    suspended.calls += 1
+    try:
+        with scope, wait.listening(wake):
+            await (_until_ready(wait) if wait.readable or wait.writable else anyio.sleep_forever())
+    finally:
+        suspended.calls -= 1
+
+
+async def _until_ready(wait: Wait) -> None:
+    """One epoll descriptor stands for all of them, which spares a task for each."""
+    try:
+        poller = select.epoll()
+    except OSError:
+        await anyio.sleep(POLL_SECONDS)
+        return
+    with poller:
+        for descriptor in {*wait.readable, *wait.writable}:
+            mask = select.EPOLLIN if descriptor in wait.readable else 0
+            poller.register(descriptor, mask | (descriptor in wait.writable) * select.EPOLLOUT)
+        await anyio.wait_readable(poller.fileno())

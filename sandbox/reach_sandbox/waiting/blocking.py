@@ -1,10 +1,13 @@
 """Run steps on the calling thread."""
 
+import math
 import os
 import select
 from collections.abc import Iterable
 
-from reach_sandbox.waiting.steps import Steps, Wait
+from reach_sandbox.waiting.steps import POLL_SECONDS, Steps, Wait, suspended
+
+_PATIENCE_SECONDS = 1.0
 
 
 def run_blocking[T](steps: Steps[T]) -> T:
@@ -20,6 +23,9 @@ def run_blocking[T](steps: Steps[T]) -> T:
     except StopIteration as finished:
         value: T = finished.value
         return value
+    except BaseException:
+        steps.close()  # in case it was this loop that was interrupted
+        raise
 
 
 def ready(readable: Iterable[int], writable: Iterable[int] = (), seconds: float = 0) -> set[int]:
@@ -37,10 +43,18 @@ def _block(wait: Wait) -> None:
     if not wait.signals:
         ready(wait.readable, wait.writable, wait.seconds_left())
         return
-    bell, rope = os.pipe()
+    may_be_stuck = suspended.calls and wait.deadline == math.inf
+    seconds = _PATIENCE_SECONDS if may_be_stuck else wait.seconds_left()
+    try:
+        bell, rope = os.pipe()
+    except OSError:
+        ready(wait.readable, wait.writable, min(seconds, POLL_SECONDS))
+        return
     try:
         with wait.listening(lambda: os.write(rope, b"!")):
-            ready((bell, *wait.readable), wait.writable, wait.seconds_left())
+            if not ready((bell, *wait.readable), wait.writable, seconds) and may_be_stuck:
+                for signal in wait.signals:
+                    signal.is_hopeless = True
     finally:
         os.close(bell)
         os.close(rope)

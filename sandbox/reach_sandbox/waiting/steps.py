@@ -16,6 +16,7 @@ class Signal:
 
     def __init__(self) -> None:
         self.is_set = False
+        self.is_hopeless = False  # whoever would set it is held up by one who waits for it
         self._listeners: list[Callable[[], object]] = []
         self._lock = threading.RLock()
 
@@ -58,6 +59,13 @@ class Wait(NamedTuple):
         return stack
 
 
+class _Suspended(threading.local):
+    calls = 0  # async ones, which cannot go on while this thread blocks
+
+
+suspended = _Suspended()
+POLL_SECONDS = 0.005  # how a driver waits when it has no descriptor to spare
+
 type Steps[T] = Generator[Wait, None, T]
 
 
@@ -68,6 +76,6 @@ def sleep(seconds: float) -> Steps[None]:
 
 
 def wait_for(signal: Signal, deadline: float) -> Steps[bool]:
-    while not signal.is_set and monotonic() < deadline:
+    while not (signal.is_set or signal.is_hopeless) and monotonic() < deadline:
         yield Wait(deadline, signals=(signal,))
     return signal.is_set

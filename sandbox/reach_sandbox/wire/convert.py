@@ -150,6 +150,10 @@ def _simpler(value: Any) -> Any:
             return NotImplemented
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if hasattr(value, "__attrs_attrs__"):
+        return {field.name: getattr(value, field.name) for field in value.__attrs_attrs__}
+    if library == "ipaddress":
+        return str(value)
     if hasattr(value, "__pydantic_serializer__"):
         try:
             return value.model_dump(mode="json")
@@ -184,9 +188,11 @@ def _from_pandas(value: Any) -> Any:
     # An index that is named or not numeric holds data, as after groupby or describe.
     labelled = value.index.name is not None or value.index.dtype.kind != "i"
     if isinstance(value, pandas.Series):
-        if not labelled or value.index.is_unique:
-            return value.to_dict() if labelled else value.tolist()
-        value = value.to_frame()
+        if not labelled and value.index.equals(pandas.RangeIndex(len(value))):
+            return value.tolist()
+        if value.index.is_unique:
+            return value.to_dict()
+        value, labelled = value.to_frame(), True
     if labelled:
         value = value.reset_index(allow_duplicates=True)
     return {"columns": list(value.columns), "rows": value.itertuples(index=False, name=None)}
