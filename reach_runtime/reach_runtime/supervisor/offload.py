@@ -1,6 +1,7 @@
 """Decide which chores are small enough to do in place, and send the rest to a worker."""
 
 import re
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -87,5 +88,10 @@ class Offload:
         crew = self._pool[self._jobs[tool.policy.sandbox.enforce]]
         queue_until = monotonic() + _QUEUE_SECONDS
         arguments = msgspec.json.encode(options)
-        reply = yield from crew.run(arguments, seconds, [], queue_until, attachment=json)
-        return reply.json
+        run = partial(crew.run, arguments, seconds, [], queue_until, attachment=json)
+        try:
+            return (yield from run()).json
+        except Fault as fault:
+            if fault.kind != "worker_crashed":
+                raise
+        return (yield from run()).json  # a chore has no effects, and a result is at stake

@@ -102,6 +102,8 @@ class Child:
         except EOFError, OSError:
             self.launcher.end(patience=0)
             self._ended = Ended("abandoned")
+        if self.template and self._ended.reason == "abandoned":
+            self.template.is_retiring = True  # it is dying too, though its lease may not say so yet
         with suppress(ValueError):  # closed by a fork of the application
             self.channel.drain()
         return self._ended
