@@ -30,7 +30,7 @@ class Checker:
         self.recipe = msgspec.json.encode([schema, from_hints, ignore])  # to build it elsewhere
         self._validator = Validator(schema, from_hints)
         self._root = Place.root(self._validator)
-        self._complete = Completer(fill_defaults=not from_hints).complete
+        self._complete = Completer(self._root, fill_defaults=not from_hints).complete
         self._known = self._root.names.keys()
         self._is_closed = self._root.is_closed
         self._ignore = set(ignore) - self._known
@@ -57,7 +57,7 @@ class Checker:
             if quickly and is_large:
                 raise Slow(json)
             arguments, coerced = self._mend(arguments, is_large)
-        arguments = self._complete(self._root, arguments)
+        arguments = self._complete(arguments)
         return json if arguments is original else msgspec.json.encode(arguments), ignored, coerced
 
     def _mend(self, given: dict[str, Any], is_large: bool) -> tuple[dict[str, Any], list[str]]:

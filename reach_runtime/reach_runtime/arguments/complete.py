@@ -23,11 +23,27 @@ class _Plan(NamedTuple):
 class Completer:
     """Never changes what it is given, and returns the same object if there is nothing to do."""
 
-    def __init__(self, fill_defaults: bool) -> None:
+    def __init__(self, root: Place, fill_defaults: bool) -> None:
         self._fill_defaults = fill_defaults
         self._plans: dict[Place, _Plan | None] = {}
+        self._root = root
+        self._root_plan = plan = self._plan(root)
+        self._watched: tuple[str, ...] | None = None
+        if plan and not (plan.defaults or root.branches or root.other_properties):
+            self._watched = tuple(root.properties.keys() - plan.untouched)
 
-    def complete(self, place: Place, value: Any, path: tuple[str | int, ...] = ()) -> Any:
+    def complete(self, arguments: dict[str, Any]) -> Any:
+        if self._root_plan is None:
+            return arguments
+        if self._watched is not None:  # the usual case, in which only a few fields can need work
+            for name in self._watched:
+                if type(arguments.get(name)) in _MAY_CHANGE:
+                    break
+            else:
+                return arguments
+        return self._complete(self._root, arguments, ())
+
+    def _complete(self, place: Place, value: Any, path: tuple[str | int, ...]) -> Any:
         if not (plan := self._plans[place] if place in self._plans else self._plan(place)):
             return value
         only_integers, is_decimal, defaults, untouched = plan
@@ -43,12 +59,12 @@ class Completer:
         for key, item in given.items() if is_object else enumerate(given):
             if type(item) in _MAY_CHANGE and key not in untouched:
                 for inner in place.of_property(key) if is_object else place.of_item(key):
-                    if (done := self.complete(inner, item, (*path, key))) is not item:
+                    if (done := self._complete(inner, item, (*path, key))) is not item:
                         value = value.copy() if value is given else value
                         value[key] = item = done
         for branch in place.branches:
             if branch.accepts(given):
-                value = self.complete(branch, value, path)
+                value = self._complete(branch, value, path)
                 break
         if defaults and is_object and not defaults.keys() <= value.keys():
             filled = value | {name: each for name, each in defaults.items() if name not in value}

@@ -39,7 +39,7 @@ class Binding:
         self.is_needed = bool(self._reserved or self._converters or self.positional or self._fields)
 
     def convert(self, arguments: dict[str, Any]) -> None:
-        if not self._reserved.isdisjoint(arguments):
+        if self._reserved and not self._reserved.isdisjoint(arguments):
             name = min(self._reserved.intersection(arguments))
             raise WrongArgument(f"{name}: is not an argument of this tool; leave it out.")
         for name, convert in self._converters:
@@ -61,6 +61,8 @@ def _converter(hint: Any) -> Callable[[Any], Any] | None:
     leaves = [leaf for leaf in _leaves(hint) if leaf not in _AS_THEY_COME]
     if not leaves:
         return None
+    if hint is float:
+        return _as_float
     if all(leaf in _LIGHT or isinstance(leaf, EnumType) for leaf in leaves):
         try:
             msgspec.json.Decoder(hint)
@@ -78,6 +80,10 @@ def _converter(hint: Any) -> Callable[[Any], Any] | None:
     except pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation:
         return None  # only a tool with its own schema gets here; it is given plain JSON
     return partial(_validate, adapter.validator)
+
+
+def _as_float(value: Any) -> Any:
+    return float(value) if type(value) is int else value
 
 
 def _validate(validator: Any, value: Any) -> Any:

@@ -5,7 +5,9 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from reach_sandbox.handler.binding import Binding
 from reach_sandbox.handler.reference import resolve
@@ -13,7 +15,7 @@ from reach_sandbox.handler.signature import read_signature
 from reach_sandbox.handler.unpacking import unpack
 
 
-class Handler(NamedTuple):
+class Handler(Struct):
     function: Callable[..., Any]
     binding: Binding
     setup: dict[str, Callable[[], Any]]

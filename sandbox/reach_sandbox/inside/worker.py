@@ -110,14 +110,15 @@ class Worker:
     def _bind(self, call: Call | Describe) -> tuple[Callable[..., Any], Sequence[Any], Any]:
         if type(call) is not Call:
             return self._describe, (), {}
-        function, binding, _ = self._handler
+        function, binding = self._handler.function, self._handler.binding
         arguments = _decode(call.arguments)
         if call.attachment is not None:
             return function, (call.attachment,), arguments
         if not binding.is_needed:
             return function, (), arguments
         binding.convert(arguments)
-        arguments.update(self._clients)
+        if self._clients:
+            arguments |= self._clients
         for name in binding.contexts:
             context = call.context or CallContext()
             arguments[name] = msgspec.structs.replace(context, trace_id=call.trace_id)
@@ -126,7 +127,7 @@ class Worker:
     def _describe(self) -> list[Any]:
         from reach_sandbox.handler.description import description_of, schema_of
 
-        function, _, setup = self._handler
+        function, setup = self._handler.function, self._handler.setup
         return [description_of(function), schema_of(function, setup)]
 
     async def _finish(self, value: Any) -> Any:

@@ -2,8 +2,10 @@
 
 import select
 import threading
+from asyncio import _get_running_loop  # None under trio
 from contextlib import suppress
 from time import monotonic
+from typing import Any
 
 import anyio
 import anyio.lowlevel
@@ -15,18 +17,25 @@ _TURN_SECONDS = 1e-3
 
 
 class _Turn(threading.local):
-    ends = 0.0
+    """When this thread's loop is next owed a turn, and anyio's slow look-ups, kept until then."""
+
+    state: tuple[float, object, Any] = (0, None, None)
+
+    def begin(self) -> None:
+        check = anyio.lowlevel.current_token().backend_class.checkpoint_if_cancelled
+        self.state = monotonic() + _TURN_SECONDS, _get_running_loop(), check
 
 
 _turn = _Turn()
 
 
 async def run_async[T](steps: Steps[T]) -> T:
-    if monotonic() > _turn.ends:
-        await anyio.lowlevel.checkpoint()
-        _turn.ends = monotonic() + _TURN_SECONDS
+    ends, loop, check_cancelled = _turn.state
+    if monotonic() < ends and loop is _get_running_loop():
+        await check_cancelled()
     else:
-        await anyio.lowlevel.checkpoint_if_cancelled()
+        await anyio.lowlevel.checkpoint()
+        _turn.begin()
     cleaning_up = False
     try:
         wait = next(steps)
@@ -40,7 +49,7 @@ async def run_async[T](steps: Steps[T]) -> T:
                 cleaning_up = True
                 wait = steps.throw(interruption)
             else:
-                _turn.ends = monotonic() + _TURN_SECONDS
+                _turn.begin()
                 wait = next(steps)
     except StopIteration as finished:
         value: T = finished.value

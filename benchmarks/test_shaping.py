@@ -1,4 +1,7 @@
+import asyncio
+import time
 from pathlib import Path
+from statistics import median
 
 import bleach
 import pytest
@@ -34,3 +37,21 @@ def test_stripping_in_whole_calls(reach, race, pages):
         assert all(reach.execute("echo_text", {"text": page}).ok for page in pages)
 
     race("  as whole calls", timed(calls, 1), with_bleach(pages))
+
+
+def test_the_event_loop_keeps_turning(reach, figure):
+    reach.tool(
+        lambda: [{"id": n, "html": "<p>a row of text</p>"} for n in range(300_000)], name="rows"
+    )
+
+    async def longest_stall():
+        call, longest = asyncio.create_task(reach.invoke("rows")), 0
+        while not call.done():
+            started = time.perf_counter()
+            await asyncio.sleep(0.001)
+            longest = max(longest, time.perf_counter() - started)
+        assert call.result()["truncated"]
+        return longest
+
+    stalls = [asyncio.run(longest_stall()) for _ in range(5)]
+    figure("Longest loop stall, shaping a 13 MB result", median(stalls) * 1000, "ms", under=50)
