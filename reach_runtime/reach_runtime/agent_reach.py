@@ -15,6 +15,7 @@ from reach_runtime.registry.registry import Registry
 from reach_runtime.registry.spec import ToolSpec
 from reach_runtime.result import Result
 from reach_runtime.state import state_folder
+from reach_runtime.supervisor import loading
 from reach_runtime.supervisor.batch import call_many
 from reach_runtime.supervisor.supervisor import Supervisor
 from reach_sandbox import CallContext
@@ -82,7 +83,7 @@ class AgentReach:
     def warm(self, *names: str) -> None:
         """Load these tools, or all, now. Raises ConfigError for one that cannot be loaded."""
         for tool in map(self._registry.get, names) if names else self._registry:
-            run_blocking(self._supervisor.warm(tool))
+            run_blocking(loading.warm(self._supervisor.pool, tool))
 
     def execute(
         self,

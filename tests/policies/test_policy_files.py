@@ -122,6 +122,7 @@ def test_a_mistake_gives_file_line_key_and_the_nearest_right_key(write, name):
         ("defaults:\n  queue_ms: 1\n  queue_ms: 2", ':3: found duplicate key "queue_ms"'),
         ("defaults:\n\tqueue_ms: 1", ":2: found a tab"),
         ("tools:\n  a, b: {}", ":2: tools.a, b: should be one tool's name"),
+        ("defaults:\n  queue_ms:\xa01\n  idempotent: true", "no-break"),
         ("defaults: {}\n---\n", "expected a single document"),
         ("tools:\n  *_query: {}", "needs quotes"),
     ],

@@ -1,6 +1,7 @@
 """Parse each format, and find the line of a key in it."""
 
 import json
+import re
 import tomllib
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -49,6 +50,9 @@ def _parse_yaml(text: str) -> Any:
             problem = "found a tab; YAML is indented with spaces"
         elif "alias" in f"{getattr(error, 'context', '')} {problem}":
             problem += '; a pattern that starts with * needs quotes, as in "*_query"'
+        elif odd := re.search("(?m)^[^#\n]*?(:[\xa0\u3000]|：)", text):
+            line = text.count("\n", 0, odd.end()) + 1
+            problem += f"; line {line} has a full-width colon, or a no-break space after a colon"
         raise Malformed(problem, mark.line + 1 if mark else None) from None
     except ValueError as error:  # a value that does not fit its tag
         raise Malformed(str(error), None) from None

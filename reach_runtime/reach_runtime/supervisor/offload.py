@@ -84,6 +84,15 @@ class Offload:
             raise Fault(kind, why, started=True, traceback=fault.traceback) from None
         return data, cut
 
+    def without_markup(self, tool: Tool, message: str) -> Steps[str]:
+        json = msgspec.json.encode(message)
+        output = tool.policy.output.model_copy(update={"max_chars": None})
+        try:
+            shaped = shape_in_place(json, output) or (yield from self.shape(tool, json, output))
+        except Fault:
+            return "The handler failed, with a message whose HTML could not be read."
+        return str(shaped[0])
+
     def _run(self, tool: Tool, json: bytes, options: Any, seconds: float) -> Steps[bytes]:
         crew = self._pool[self._jobs[tool.policy.sandbox.enforce]]
         queue_until = monotonic() + _QUEUE_SECONDS

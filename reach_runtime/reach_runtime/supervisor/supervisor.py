@@ -8,28 +8,26 @@ from collections import defaultdict
 from time import monotonic
 from typing import Any
 
-import msgspec
-
 from reach_policies.errors import ConfigError
 from reach_policies.gate import Gate
 from reach_policies.model import ToolPolicy
 from reach_policies.retry import pause_before_retry
-from reach_runtime.arguments.checker import Checker, Slow
+from reach_runtime.arguments.checker import Slow
 from reach_runtime.arguments.parse import BadArguments
 from reach_runtime.registry.registry import Registry
 from reach_runtime.registry.tool import Tool
 from reach_runtime.result import Result
 from reach_runtime.supervisor.call import Call, log
+from reach_runtime.supervisor.loading import describe
 from reach_runtime.supervisor.offload import Offload, shape_in_place
 from reach_sandbox import CallContext
 from reach_sandbox.fault import Fault
 from reach_sandbox.pool.pool import Pool
 from reach_sandbox.waiting.steps import Signal, Steps, sleep, wait_for
-from reach_sandbox.wire.messages import MEGABYTE, Returned
+from reach_sandbox.wire.messages import Returned
 from reach_sandbox.wire.plain import valid_text
 
 _chance = random.SystemRandom().random
-_DESCRIPTION = msgspec.json.Decoder(tuple[str, dict[str, Any]])
 
 
 class Supervisor:
@@ -59,7 +57,7 @@ class Supervisor:
             return Call(name, context).failed(self.registry.unknown(name), None)
         call, policy = Call(tool.name, context), tool.policy
         try:
-            checker = tool.checker or (yield from self.describe(tool, call))
+            checker = tool.checker or (yield from describe(self.pool, tool, call))
             try:
                 checked = checker.check(given, quickly=True)
             except Slow as slow:
@@ -76,41 +74,8 @@ class Supervisor:
             return call.failed(Fault("invalid_arguments", str(error)), policy)
         except Fault as fault:
             if fault.kind == "handler_error":
-                fault.message = yield from self._without_markup(tool, fault.message)
+                fault.message = yield from self._offload.without_markup(tool, fault.message)
             return call.failed(fault, policy)
-
-    def describe(self, tool: Tool, call: Call) -> Steps[Checker]:
-        """Read a string handler's hints and docstring, inside the sandbox."""
-        seconds = tool.job.limits.load_seconds
-        try:
-            crew = self.pool[tool.job]
-            reply = yield from crew.run(None, seconds, call.printed, monotonic() + seconds)
-            try:
-                if len(reply.json) > MEGABYTE:
-                    raise ValueError("they are over the limit of 1 MB")
-                tool.learn(*_DESCRIPTION.decode(reply.json))
-            except (ConfigError, ValueError, TypeError, RecursionError) as error:
-                raise Fault("load_failed", f"Its hints give no usable schema: {error}") from None
-        except Fault as fault:
-            if fault.started:
-                why = f"The handler's hints could not be read. {fault.message}"
-                fault = Fault("load_failed", why, traceback=fault.traceback)
-            call.note(fault, tool.policy)
-            raise fault from None
-        assert tool.checker
-        return tool.checker
-
-    def warm(self, tool: Tool) -> Steps[None]:
-        call = Call(tool.name, None)
-        try:
-            yield from self.pool[tool.job].warm(call.printed)
-            if not tool.checker:
-                yield from self.describe(tool, call)
-        except Fault as fault:
-            error = ConfigError(f"{tool.name}: {fault.kind}: {fault.message}")
-            for note in filter(None, (fault.traceback, *call.printed)):
-                error.add_note(note.rstrip())
-            raise error from None
 
     def close(self) -> None:
         self._is_closed = True
@@ -154,17 +119,6 @@ class Supervisor:
         except BaseException:
             gate.leave(call)  # again, since Ctrl-C may have cut the first short
             raise
-
-    def _without_markup(self, tool: Tool, message: str) -> Steps[str]:
-        json = msgspec.json.encode(message)
-        output = tool.policy.output.model_copy(update={"max_chars": None})
-        try:
-            shaped = shape_in_place(json, output) or (
-                yield from self._offload.shape(tool, json, output)
-            )
-        except Fault:
-            return "The handler failed, with a message whose HTML could not be read."
-        return str(shaped[0])
 
 
 def _prepare_retry(call: Call, fault: Fault, policy: ToolPolicy) -> Steps[None]:

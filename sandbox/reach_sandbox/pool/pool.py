@@ -26,7 +26,7 @@ class Pool(dict[Job, Crew]):
         """Give a job's processes back. Calls under way finish first."""
         job.is_retired = True
         if crew := self.pop(job, None):
-            crew.disband()
+            crew.hiring.disband()
 
     def close(self) -> None:
         for job in list(self):
