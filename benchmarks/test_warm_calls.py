@@ -8,7 +8,7 @@ import anyio.to_process
 import pytest
 
 import work
-from timing import against, succeeding, timed
+from timing import against, executing
 
 SMALL = {"name": "lamp", "count": 3, "price": 19.9}
 
@@ -24,34 +24,33 @@ SMALL = {"name": "lamp", "count": 3, "price": 19.9}
 )
 def test_execute(reach, pools, race, case, handler, arguments, at_least):
     reach.tool(handler, name="echo")
-    ours = timed(succeeding(reach, "echo", arguments), 500)
+    ours = executing(reach, "echo", arguments, 500)
     race(case, ours, against(pools, work.echo, SMALL, 200), at_least)
 
 
 def test_execute_after_idling(reach, pools, race):
     reach.tool(work.echo)
-    ours = timed(succeeding(reach, "echo", SMALL), 20, pause=0.005)
+    ours = executing(reach, "echo", SMALL, 20, pause=0.005)
     race("Warm call after 5 ms idle", ours, against(pools, work.echo, SMALL, 20, 0.005), 1.5)
 
 
 def test_invoke(reach, race):
     reach.tool(work.echo)
 
-    async def ours():
-        assert (await reach.invoke("echo", SMALL))["status"] == "success"
-
     async def block(call):
         times = []
         for _ in range(500):
             started = time.perf_counter()
-            await call()
+            answer = await call()
             times.append(time.perf_counter() - started)
+            assert answer.get("data", answer) == SMALL
         return times
 
+    ours = partial(reach.invoke, "echo", SMALL)
     theirs = partial(anyio.to_process.run_sync, work.echo, *SMALL.values())
     with anyio.from_thread.start_blocking_portal() as loop:
         peers = {"anyio.to_process": partial(loop.call, block, theirs)}
-        race("Warm invoke, back to back", partial(loop.call, block, ours), peers, 3)
+        race("Warm invoke, back to back", partial(loop.call, block, ours), peers, 3, rounds=30)
 
 
 def test_eight_threads(reach, pools, race):
@@ -65,7 +64,7 @@ def test_eight_threads(reach, pools, race):
     with ThreadPoolExecutor(8) as threads:
         peers = against(pools, work.echo, SMALL, 100)
         peers = {name: partial(spread, block) for name, block in peers.items()}
-        ours = partial(spread, timed(succeeding(reach, "echo", SMALL), 500))
+        ours = partial(spread, executing(reach, "echo", SMALL, 500))
         race("8 threads, time per call", ours, peers, rounds=5)
 
 
@@ -95,5 +94,5 @@ def test_batch(reach, pools, race):
 )
 def test_large_values(reach, pools, race, case, handler, arguments):
     reach.tool(handler, name="echo", output={"max_chars": None})
-    ours = timed(succeeding(reach, "echo", arguments), 5)
+    ours = executing(reach, "echo", arguments, 5)
     race(case, ours, against(pools, handler, arguments, 5), rounds=5)

@@ -2,7 +2,7 @@ import time
 from functools import partial
 
 
-def timed(call, count, pause=0.0):
+def timed(call, count, pause=0.0, check=lambda _: True):
     """A contender that makes `count` calls, and gives the time of each."""
 
     def block():
@@ -11,8 +11,9 @@ def timed(call, count, pause=0.0):
             if pause:
                 time.sleep(pause)
             started = time.perf_counter()
-            call()
+            answer = call()
             times.append(time.perf_counter() - started)
+            assert check(answer)
         return times
 
     return block
@@ -25,10 +26,6 @@ def against(pools, function, arguments, count, pause=0.0):
     }
 
 
-def succeeding(reach, name, arguments):
-    """One call, which fails the benchmark if it was only quick because it failed."""
-
-    def call():
-        assert reach.execute(name, arguments)["status"] == "success"
-
-    return call
+def executing(reach, name, arguments, count, pause=0.0):
+    """Our contender, which fails the benchmark if it was only quick because it failed."""
+    return timed(partial(reach.execute, name, arguments), count, pause, lambda result: result.ok)

@@ -51,6 +51,7 @@ class Channel:
     ) -> None:
         self.output = Output()
         self._link = link
+        self._unsent: memoryview | None = None
         self._pipe = pipe
         self._descriptor = link.fileno()
         self._watched: tuple[int, ...] = (link.fileno(), pipe.fileno(), lease)
@@ -64,29 +65,27 @@ class Channel:
         self._mailbox = Mailbox(mailbox, is_application=True)
         self._spinner = Spinner(self._mailbox.inbox, self._poll, _give_way)
 
-    def exchange(self, number: int, request: bytes, deadline: float) -> Steps[Reply]:
-        """Send a request, if any, and take the reply. Raises Late, Gone or BadFrame."""
-        mailbox, spinner, events = self._mailbox, self._spinner, self._events
+    def exchange_at_once(self, number: int, request: bytes) -> Reply | None:
+        """Post a request, if any, and spin for the reply. If this gives None, go on to `finish`."""
+        mailbox, spinner = self._mailbox, self._spinner
         if request and not mailbox.post(request, not spinner.skips):
-            yield from self._send(frame(request), deadline)
-        if not spinner.spin():
-            yield self._wait(deadline)
+            data = frame(request)
+            if (sent := _send(self._descriptor, data, len(data), _FLAGS)) < len(data):
+                self._unsent = memoryview(data)[max(sent, 0) :]
+                return None
+        return self._look(number) if spinner.spin() else None
+
+    def finish(self, number: int, deadline: float) -> Steps[Reply]:
+        """Raises Late, Gone or BadFrame."""
+        if self._unsent:
+            rest, self._unsent = self._unsent, None
+            yield from self._send_rest(rest, deadline)
         while True:  # a look comes before the clock, in case the caller itself was held up
-            mail = mailbox.take()
-            if (self._poll_output() if mail else self._poll()) > 0 and events[_OUTPUT_EVENTS]:
-                self.drain()
-            if mail or events[_CHANNEL_EVENTS]:
-                mail = mail or mailbox.take()  # posted, perhaps, just before it died
-                reply = self._reader.decode(mail) if mail else self._reader.feed(self._read())
-                if reply is not None:
-                    if reply.number != number:
-                        raise BadFrame("a reply to another call")
-                    return reply
-            elif events[_LEASE_EVENTS]:
-                raise Gone(unread=mailbox.is_uncollected())
+            yield self._wait(deadline)
+            if (reply := self._look(number)) is not None:
+                return reply
             if monotonic() >= deadline:
                 raise Late
-            yield self._wait(deadline)
 
     def drain(self) -> None:
         chunk = self._pipe.read(_PIPE)
@@ -101,6 +100,24 @@ class Channel:
         self._link.close()
         self._pipe.close()
         self._mailbox.close()
+
+    def _look(self, number: int) -> Reply | None:
+        mail, events = self._mailbox.take(), self._events
+        if (self._poll_output() if mail else self._poll()) > 0 and events[_OUTPUT_EVENTS]:
+            self.drain()
+        if not mail and events[_CHANNEL_EVENTS]:
+            mail = self._mailbox.take()  # posted, perhaps, just before it died
+        if mail:
+            reply: Reply | None = self._reader.decode(mail)
+        elif events[_CHANNEL_EVENTS]:
+            reply = self._reader.feed(self._read())
+        elif events[_LEASE_EVENTS]:
+            raise Gone(unread=self._mailbox.is_uncollected())
+        else:
+            return None
+        if reply is not None and reply.number != number:
+            raise BadFrame("a reply to another call")
+        return reply
 
     def _wait(self, deadline: float) -> Wait:
         if self._mailbox.stop_listening():
@@ -121,10 +138,7 @@ class Channel:
             raise Gone(unread=self._mailbox.is_uncollected())
         return chunk
 
-    def _send(self, data: bytes, deadline: float) -> Steps[None]:
-        if (sent := _send(self._descriptor, data, len(data), _FLAGS)) == len(data):
-            return
-        rest = memoryview(data)[max(sent, 0) :]
+    def _send_rest(self, rest: memoryview, deadline: float) -> Steps[None]:
         while True:
             try:
                 rest = rest[self._link.send(rest, _FLAGS) :]

@@ -72,7 +72,10 @@ class Child:
             self.stamps[self.slot] = deadline = monotonic() + seconds
             if not self._awake[0]:
                 self.launcher.send(Wake())
-            return (yield from self.channel.exchange(number, request, deadline))
+            reply = self.channel.exchange_at_once(number, request)
+            return (
+                reply if reply is not None else (yield from self.channel.finish(number, deadline))
+            )
         except (Late, Gone, BadFrame) as trouble:
             ended = yield from self.stop()
             raise _fault(trouble, ended, seconds, self._limits) from None
