@@ -108,3 +108,8 @@ def test_the_demo_shows_each_outcome(python):
         )
     ]
     assert '"east":"467.00"' in shown and "Bad Gateway" in shown and "<" not in shown
+
+
+def test_the_readmes_example_runs(python):
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    assert python("-c", re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]) == "5.5"
