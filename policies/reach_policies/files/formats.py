@@ -5,6 +5,7 @@ import re
 import tomllib
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
@@ -58,9 +59,14 @@ def _parse_yaml(text: str) -> Any:
         raise Malformed(str(error), None) from None
 
 
+@lru_cache(maxsize=4)  # `reach check` asks for the line of every key of every tool
+def _yaml_nodes(text: str) -> Any:
+    return _yaml().compose(text)
+
+
 def _yaml_line(text: str, path: Path) -> int | None:
     try:
-        node, line = _yaml().compose(text), None
+        node, line = _yaml_nodes(text), None
     except YAMLError:  # JSON that YAML cannot read
         return None
     for step in path:

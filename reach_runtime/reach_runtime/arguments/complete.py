@@ -27,14 +27,13 @@ class Completer:
         self._fill_defaults = fill_defaults
         self._plans: dict[Place, _Plan | None] = {}
         self._root = root
-        self._root_plan = plan = self._plan(root)
         self._watched: tuple[str, ...] | None = None
-        if plan and not (plan.defaults or root.branches or root.other_properties):
+        if not (plan := self._plan(root)):
+            self._watched = ()
+        elif not (plan.defaults or root.branches or root.other_properties):
             self._watched = tuple(root.properties.keys() - plan.untouched)
 
     def complete(self, arguments: dict[str, Any]) -> Any:
-        if self._root_plan is None:
-            return arguments
         if self._watched is not None:  # the usual case, in which only a few fields can need work
             for name in self._watched:
                 if type(arguments.get(name)) in _MAY_CHANGE:

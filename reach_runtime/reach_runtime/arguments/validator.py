@@ -28,11 +28,9 @@ class Validator:
             "validate_formats": from_hints,
             "formats": PYTHON_FORMATS,
         }
-        engines = [_PYTHON_RE] * (from_hints and "\\\\w" in repr(schema)) + [
-            _LINEAR,
-            _BACKTRACKING,
-            _PYTHON_RE,
-        ]
+        engines: list[dict[str, Any]] = [_LINEAR, _BACKTRACKING, _PYTHON_RE]
+        if from_hints and r"\\w" in repr(schema):
+            engines.insert(0, _PYTHON_RE)
         for engine in engines:
             self._options: dict[str, Any] = common | engine
             try:

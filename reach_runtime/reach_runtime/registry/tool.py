@@ -44,8 +44,8 @@ class Tool:
             self.checker = Checker(as_schema(parameters), False, self.policy.arguments.ignore)
         handler, setup = self.job.handler, self.job.setup
         if callable(handler):
-            read_signature(handler, setup)
-            self.learn(description_of(handler), None if self.checker else schema_of(handler, setup))
+            signature = read_signature(handler, setup)  # which refuses a mistaken setup
+            self.learn(description_of(handler), None if self.checker else schema_of(signature))
 
 
 def _job(spec: ToolSpec, policy: ToolPolicy, folder: str) -> Job:

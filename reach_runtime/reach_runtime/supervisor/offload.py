@@ -72,7 +72,7 @@ class Offload:
         return bytes(arguments), ignored, coerced
 
     def shape(self, tool: Tool, json: bytes, output: OutputPolicy) -> Steps[Shaped]:
-        options = dict(output) | ({} if _has_markup(json) else {"html": "keep"})
+        options = dict(output)
         seconds = 2 + (6 if output.html == "sanitize" else 2) * len(json) // MEGABYTE
         try:
             data, cut = msgspec.json.decode((yield from self._run(tool, json, options, seconds)))

@@ -1,14 +1,14 @@
 """A tool's description and JSON Schema, read from its handler's docstring and hints."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Annotated, Any, cast
 
 from pydantic import Field, PydanticUndefinedAnnotation, PydanticUserError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import SchemaError
 
-from reach_sandbox.handler.signature import NO_DEFAULT, Parameter, read_signature, underlying
+from reach_sandbox.handler.signature import NO_DEFAULT, Parameter, Signature, underlying
 
 _UNUSABLE_HINT = (PydanticUserError, PydanticUndefinedAnnotation, NameError, SchemaError)
 
@@ -17,8 +17,7 @@ def description_of(handler: Callable[..., Any]) -> str:
     return inspect.cleandoc(underlying(handler).__doc__ or "")
 
 
-def schema_of(handler: Callable[..., Any], setup: Collection[str]) -> dict[str, Any]:
-    signature = read_signature(handler, setup)
+def schema_of(signature: Signature) -> dict[str, Any]:
     try:
         schema = _schema(signature.parameters)
     except _UNUSABLE_HINT:

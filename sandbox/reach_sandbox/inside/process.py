@@ -1,4 +1,4 @@
-"""The housekeeping of a newly forked template or worker."""
+"""The housekeeping of a process that forks, or has just been forked."""
 
 import os
 import signal
@@ -33,6 +33,27 @@ def keep_only(descriptors: list[int]) -> None:
         if descriptor > 2 and descriptor not in descriptors:
             with suppress(OSError):  # the listing's own
                 os.close(descriptor)
+
+
+def ring_on_child_exit() -> tuple[int, int]:
+    """A pipe that becomes readable when a child ends. Pass its first end to `reap`."""
+    bell, rope = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    signal.set_wakeup_fd(rope, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    return bell, rope
+
+
+def stop_ringing() -> None:
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+
+
+def reap(bell: int) -> Iterator[tuple[int, int]]:
+    """The pid and exit code of each child that has ended."""
+    os.read(bell, 4096)
+    with suppress(ChildProcessError):
+        while (child := os.waitpid(-1, os.WNOHANG))[0]:
+            yield child[0], os.waitstatus_to_exitcode(child[1])
 
 
 def move_into(scratch: str) -> None:

@@ -5,7 +5,6 @@ import gc
 import os
 import resource
 import select
-import signal
 import socket
 import sys
 import time
@@ -21,7 +20,14 @@ from reach_sandbox.confinement.layers import Layers
 from reach_sandbox.inside.channel import Channel
 from reach_sandbox.inside.failures import describe_failure
 from reach_sandbox.inside.loading import footprint, load_handler, reseeder
-from reach_sandbox.inside.process import move_into, own_life, print_to
+from reach_sandbox.inside.process import (
+    move_into,
+    own_life,
+    print_to,
+    reap,
+    ring_on_child_exit,
+    stop_ringing,
+)
 from reach_sandbox.inside.worker import Worker
 from reach_sandbox.wire.messages import (
     MEGABYTE,
@@ -102,9 +108,7 @@ class Template:
         sys.dont_write_bytecode = True
 
     def _serve_forks(self, work: Callable[[Channel], None]) -> None:
-        bell, rope = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        signal.set_wakeup_fd(rope, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
+        bell, rope = ring_on_child_exit()
         poller = select.poll()
         poller.register(bell, select.POLLIN)
         poller.register(self._control, select.POLLIN)
@@ -112,8 +116,7 @@ class Template:
         while True:
             for descriptor, _ in poller.poll():
                 if descriptor == bell:
-                    os.read(bell, 4096)
-                    self._report_exits()
+                    self._report_exits(bell)
                     continue
                 request, (link, mailbox, output) = receive_packet(self._control, _FORK, 3)
                 if not (worker := os.fork()):
@@ -129,18 +132,16 @@ class Template:
                 self._workers[worker] = request.id
                 send_packet(self._control, Forked(request.id, worker))
 
-    def _report_exits(self) -> None:
-        with suppress(ChildProcessError):
-            while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                if (worker := self._workers.pop(child[0], None)) is not None:
-                    send_packet(self._control, Exited(worker, os.waitstatus_to_exitcode(child[1])))
+    def _report_exits(self, bell: int) -> None:
+        for pid, exit_code in reap(bell):
+            if (worker := self._workers.pop(pid, None)) is not None:
+                send_packet(self._control, Exited(worker, exit_code))
 
     def _become_worker(self, template: int, id: int, output: int) -> None:
         os.setpgid(0, 0)
         linux.die_with_parent(template)
         linux.adopt_orphans()
-        signal.set_wakeup_fd(-1)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        stop_ringing()
         print_to(output)
         scratch = os.path.join(self._scratch_root, str(id))
         os.mkdir(scratch)

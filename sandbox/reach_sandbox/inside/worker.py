@@ -12,7 +12,7 @@ import msgspec
 
 from reach_sandbox.handler.binding import WrongArgument
 from reach_sandbox.handler.context import CallContext
-from reach_sandbox.handler.signature import underlying
+from reach_sandbox.handler.signature import read_signature, underlying
 from reach_sandbox.inside.channel import Channel
 from reach_sandbox.inside.failures import describe_failure, invalid_result, over_memory
 from reach_sandbox.inside.items import Items
@@ -128,7 +128,7 @@ class Worker:
         from reach_sandbox.handler.description import description_of, schema_of
 
         function, setup = self._handler.function, self._handler.setup
-        return [description_of(function), schema_of(function, setup)]
+        return [description_of(function), schema_of(read_signature(function, setup))]
 
     async def _finish(self, value: Any) -> Any:
         """Await what is awaitable, and collect what a generator yields."""

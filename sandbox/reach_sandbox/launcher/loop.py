@@ -19,7 +19,14 @@ import msgspec
 
 from reach_sandbox.confinement import linux
 from reach_sandbox.inside.channel import Channel
-from reach_sandbox.inside.process import keep_only, own_life, print_to
+from reach_sandbox.inside.process import (
+    keep_only,
+    own_life,
+    print_to,
+    reap,
+    ring_on_child_exit,
+    stop_ringing,
+)
 from reach_sandbox.inside.template import Template
 from reach_sandbox.launcher import kinship, scratch
 from reach_sandbox.launcher.records import Member, Session
@@ -54,9 +61,7 @@ class Launcher:
         self._open = True
         self._selector = selectors.DefaultSelector()
         self._selector.register(control, selectors.EVENT_READ, self._on_request)
-        self._bell, rope = os.pipe2(os.O_NONBLOCK)
-        signal.set_wakeup_fd(rope, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
+        self._bell, _ = ring_on_child_exit()
         self._selector.register(self._bell, selectors.EVENT_READ, self._on_child_exit)
 
     def run(self, application: int) -> None:
@@ -131,8 +136,8 @@ class Launcher:
         linux.die_with_parent(launcher)
         gc.freeze()  # the launcher's sockets must never be collected, and so closed, here
         self._board.close()
-        signal.set_wakeup_fd(-1)
-        for number in (signal.SIGCHLD, *STOP_SIGNALS):
+        stop_ringing()
+        for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         print_to(output)
         keep_only(kept)
@@ -161,13 +166,11 @@ class Launcher:
             self._end(session, session.template, "exited")
 
     def _on_child_exit(self) -> None:
-        os.read(self._bell, 4096)
         templates = {session.id: session for session in self._sessions.values()}
-        with suppress(ChildProcessError):
-            while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                if session := templates.get(child[0]):
-                    session.template.exit_code = os.waitstatus_to_exitcode(child[1])
-                    self._end(session, session.template, "exited")
+        for pid, exit_code in reap(self._bell):
+            if session := templates.get(pid):
+                session.template.exit_code = exit_code
+                self._end(session, session.template, "exited")
 
     def _end(self, session: Session, member: Member, reason: Reason) -> None:
         if member.reason:

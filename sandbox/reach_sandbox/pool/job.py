@@ -1,7 +1,6 @@
 """What the pool is asked to run."""
 
 import os
-import pickle
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -33,16 +32,12 @@ class Job:
     @cached_property
     def parcel(self) -> tuple[bytes, list[str]]:
         """The handler as of its first use, and the names of the globals that travel with it."""
-        setup = dict(self.setup)
-        if all(isinstance(each, str) for each in (self.handler, *setup.values())):
-            return b"".join(map(pickle.dumps, [(self.handler, None, setup), [], {}])), []
-
         from reach_sandbox.handler.parcel import pack
 
+        handler, setup = self.handler, dict(self.setup)
         try:
-            if isinstance(self.handler, str):
-                return pack((self.handler, None, setup))
-            return pack((self.handler, Binding(read_signature(self.handler, setup)), setup))
+            binding = None if isinstance(handler, str) else Binding(read_signature(handler, setup))
+            return pack((handler, binding, setup))
         except Exception as error:
             raise Fault("load_failed", str(error)) from error
 

@@ -20,6 +20,10 @@ class Signal:
         self._listeners: list[Callable[[], object]] = []
         self._lock = threading.RLock()
 
+    @property
+    def is_settled(self) -> bool:
+        return self.is_set or self.is_hopeless
+
     def set(self) -> None:
         with self._lock:
             self.is_set = True
@@ -76,6 +80,6 @@ def sleep(seconds: float) -> Steps[None]:
 
 
 def wait_for(signal: Signal, deadline: float) -> Steps[bool]:
-    while not (signal.is_set or signal.is_hopeless) and monotonic() < deadline:
+    while not signal.is_settled and monotonic() < deadline:
         yield Wait(deadline, signals=(signal,))
     return signal.is_set

@@ -40,7 +40,7 @@ def _advance(waits: dict[Steps[None], Wait]) -> Steps[None]:
             if (
                 wait.deadline <= now
                 or not descriptors.isdisjoint(wait.readable + wait.writable)
-                or any(signal.is_set or signal.is_hopeless for signal in wait.signals)
+                or any(signal.is_settled for signal in wait.signals)
             ):
                 del waits[lane]
                 with suppress(StopIteration):
